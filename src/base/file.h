@@ -1,0 +1,40 @@
+/* Whole files, folders and paths. */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/error.h"
+#include "base/strlist.h"
+
+/* Appends all of `fd` or `path` to `out`. More than `most` bytes is ERROR_TOO_LARGE. */
+bool file_read_fd(buffer *out, int fd, const char *name, size_t most, error *err);
+bool file_read(buffer *out, const char *path, size_t most, error *err);
+
+/* Writes all of `data`, waiting if `fd` is non-blocking. False with errno set. */
+bool file_write_all(int fd, bytes data);
+
+/* A file that replaces `path` whole or not at all, and that only its owner can read. */
+typedef struct {
+    int fd;
+    char *path, *temporary;
+} file_draft;
+
+bool file_draft_open(file_draft *out, const char *path, error *err);
+/* Syncs the draft and puts it in place. */
+bool file_draft_commit(file_draft *draft, error *err);
+/* Removes a draft that was not committed. */
+void file_draft_free(file_draft *draft);
+bool file_replace(const char *path, bytes content, error *err);
+
+/* Like `mkdir -p`. */
+bool folder_make(const char *path, mode_t mode, error *err);
+/* Appends the names in a folder, less "." and "..". False with errno set. */
+bool folder_list(strlist *out, int parent, const char *path);
+/* Like `rm -rf`, whatever the modes of the folders; links are not followed. */
+bool folder_remove(int parent, const char *path);
+
+/* `path` if it is absolute, else `folder`/`path`. The caller frees it. */
+char *path_join(const char *folder, const char *path);
+/* The part of `path` below `folder` ("" if they are equal), or NULL. Both must be resolved. */
+const char *path_beneath(const char *path, const char *folder);
+
+bool fd_set_nonblocking(int fd);

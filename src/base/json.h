@@ -1,0 +1,42 @@
+/* cJSON, without its traps. A lookup is case-sensitive and accepts a NULL object. */
+#pragma once
+
+#include <cjson/cJSON.h>
+#include <stdint.h>
+
+#include "base/buffer.h"
+#include "base/error.h"
+#include "base/strlist.h"
+
+DEFINE_OWNED(cJSON, cJSON_Delete)
+
+enum { JSON_MOST_DEPTH = 64 };
+
+/* Skips a BOM. Refuses trailing text, duplicate keys, NUL in a string and nesting past
+ * JSON_MOST_DEPTH, with ERROR_USAGE. */
+cJSON *json_parse(bytes text, error *err);
+
+/* On one line. The caller frees it. */
+char *json_format(const cJSON *value);
+/* Writes the value and a newline. False with errno set. */
+bool json_write_line(int fd, const cJSON *value);
+
+cJSON *json_get(const cJSON *object, const char *key);
+/* NULL unless the member is a string. */
+const char *json_string(const cJSON *object, const char *key);
+/* `fallback` unless the member is a number. */
+double json_number(const cJSON *object, const char *key, double fallback);
+/* 0 unless the member is a number from 0 to 2^53. */
+uint64_t json_count(const cJSON *object, const char *key);
+bool json_is_true(const cJSON *object, const char *key);
+/* Appends an array's strings. An absent member adds none; false if it is anything else. */
+bool json_strings(strlist *out, const cJSON *object, const char *key);
+
+/* Each replaces a member of the same key. json_set takes over `value`. */
+void json_set(cJSON *object, const char *key, cJSON *value);
+/* Makes `text` valid UTF-8; NULL is null. */
+void json_set_text(cJSON *object, const char *key, const char *text);
+void json_set_number(cJSON *object, const char *key, double number);
+void json_set_bool(cJSON *object, const char *key, bool value);
+/* The strings go in byte for byte. */
+void json_set_strings(cJSON *object, const char *key, const strlist *list);

@@ -1,0 +1,75 @@
+#include "base/paths.h"
+
+#include <libgen.h>
+#include <pwd.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/text.h"
+
+static const char *absolute_variable(const char *name)
+{
+    const char *value = getenv(name);
+    return value && *value == '/' ? value : NULL;
+}
+
+char *paths_home(void)
+{
+    const char *home = absolute_variable("HOME");
+    if (home)
+        return xstrdup(home);
+
+    struct passwd entry, *found = NULL;
+    char storage[4096];
+    getpwuid_r(getuid(), &entry, storage, sizeof storage, &found);
+    return xstrdup(found ? found->pw_dir : "/nonexistent");
+}
+
+static char *under_ctrun_home(const char *name)
+{
+    const char *home = getenv("CTRUN_HOME");
+    if (!home || !*home)
+        return NULL;
+    autofree char *cwd = *home == '/' ? NULL : getcwd(NULL, 0);
+    autofree char *absolute = path_join(cwd ? cwd : "/", home);
+    return path_join(absolute, name);
+}
+
+static char *xdg_folder(const char *name, const char *variable, const char *beneath_home)
+{
+    char *moved = under_ctrun_home(name);
+    if (moved)
+        return moved;
+    const char *base = absolute_variable(variable);
+    if (base)
+        return path_join(base, "ctrun");
+    autofree char *home = paths_home();
+    return xformat("%s/%s/ctrun", home, beneath_home);
+}
+
+char *paths_config(void)
+{
+    return xdg_folder("config", "XDG_CONFIG_HOME", ".config");
+}
+
+char *paths_state(void)
+{
+    return xdg_folder("state", "XDG_STATE_HOME", ".local/state");
+}
+
+char *paths_runtime(void)
+{
+    char *moved = under_ctrun_home("run");
+    return moved ? moved : xformat("/tmp/ctrun-%u", getuid());
+}
+
+char *paths_program(const char *name)
+{
+    char self[4096] = "";
+    if (readlink("/proc/self/exe", self, sizeof self - 1) < 0)
+        return xstrdup(name);
+    char *folder = dirname(self);
+    if (text_ends_with(folder, "/libexec/ctrun"))
+        return path_join(folder, name);
+    return xformat("%s/libexec/ctrun/%s", dirname(folder), name);
+}

@@ -1,0 +1,14 @@
+/* Where ctrun keeps things. CTRUN_HOME moves the first three under one folder.
+ * Each result is an absolute path that the caller frees; nothing is created. */
+#pragma once
+
+/* $XDG_CONFIG_HOME/ctrun: config.yaml, languages.yaml, profiles/. */
+char *paths_config(void);
+/* $XDG_STATE_HOME/ctrun: the audit log, saved sessions. */
+char *paths_state(void);
+/* The brokers' sockets. It depends on the user alone, since callers' environments differ. */
+char *paths_runtime(void);
+
+char *paths_home(void);
+/* One of ctrun's helper programs, such as "ctrund", found from the running one. */
+char *paths_program(const char *name);

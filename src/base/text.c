@@ -1,0 +1,177 @@
+#include "base/text.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <string.h>
+#include <sys/param.h>
+#include <sys/random.h>
+
+bool text_equal(const char *a, const char *b)
+{
+    return a && b ? strcmp(a, b) == 0 : a == b;
+}
+
+bool text_starts_with(const char *text, const char *prefix)
+{
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+bool text_ends_with(const char *text, const char *suffix)
+{
+    size_t size = strlen(text), wanted = strlen(suffix);
+    return size >= wanted && strcmp(text + size - wanted, suffix) == 0;
+}
+
+bytes text_skip_bom(bytes text)
+{
+    if (text.size >= 3 && memcmp(text.data, "\xef\xbb\xbf", 3) == 0)
+        return (bytes){text.data + 3, text.size - 3};
+    return text;
+}
+
+char *text_replace(const char *text, const char *from, const char *to)
+{
+    buffer out = {0};
+    for (const char *found; (found = strstr(text, from)); text = found + strlen(from)) {
+        buffer_append(&out, text, (size_t)(found - text));
+        buffer_append_text(&out, to);
+    }
+    buffer_append_text(&out, text);
+    return buffer_take_text(&out);
+}
+
+/* The size of the character at `data[at]`; 0 if it is NUL or not well-formed. */
+static size_t decode(uint32_t *point, bytes data, size_t at)
+{
+    static const uint32_t least[] = {0, 1, 0x80, 0x800, 0x10000};
+    const unsigned char *in = (const unsigned char *)data.data + at;
+    size_t size = in[0] < 0x80 ? 1 : in[0] < 0xc0 ? 0 : in[0] < 0xe0 ? 2 : in[0] < 0xf0 ? 3 : 4;
+    if (size == 0 || size > data.size - at || in[0] > 0xf4)
+        return 0;
+
+    *point = size == 1 ? in[0] : in[0] & (0x7fU >> size);
+    for (size_t i = 1; i < size; i++) {
+        if ((in[i] & 0xc0) != 0x80)
+            return 0;
+        *point = *point << 6 | (in[i] & 0x3fU);
+    }
+    bool surrogate = *point >= 0xd800 && *point <= 0xdfff;
+    return *point < least[size] || *point > 0x10ffff || surrogate ? 0 : size;
+}
+
+/* Where the plain text that starts at `data[at]` ends. */
+static size_t plain_end(bytes data, size_t at)
+{
+    uint32_t point;
+    for (size_t size; at < data.size && (size = decode(&point, data, at)) > 0;)
+        at += size;
+    return at;
+}
+
+bool text_is_plain(bytes data)
+{
+    return plain_end(data, 0) == data.size;
+}
+
+char *text_make_plain(bytes data)
+{
+    buffer out = {0};
+    for (size_t at = 0; at < data.size;) {
+        size_t end = plain_end(data, at);
+        buffer_append(&out, data.data + at, end - at);
+        if (end < data.size)
+            buffer_append_text(&out, "\xef\xbf\xbd");
+        at = end + 1;
+    }
+    return buffer_take_text(&out);
+}
+
+static bool is_control(uint32_t point)
+{
+    return point < 0x20 || (point >= 0x7f && point < 0xa0) ||
+           (point >= 0x2028 && point <= 0x202e) || (point >= 0x2066 && point <= 0x2069);
+}
+
+char *text_printable(const char *text)
+{
+    bytes data = bytes_of(text);
+    buffer out = {0};
+    for (size_t at = 0; at < data.size;) {
+        uint32_t point;
+        size_t size = decode(&point, data, at);
+        if (size == 0 || is_control(point)) {
+            buffer_printf(&out, "\\x%02x", (unsigned char)text[at++]);
+        } else {
+            buffer_append(&out, text + at, size);
+            at += size;
+        }
+    }
+    return buffer_take_text(&out);
+}
+
+char *text_shell_join(const strlist *words)
+{
+    static const char bare[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+                               "0123456789_-+=@%:,./";
+    scoped(strlist) quoted = {0};
+    strlist_each (word, words) {
+        autofree char *escaped = text_replace(word, "'", "'\\''");
+        bool is_bare = *word && word[strspn(word, bare)] == '\0';
+        strlist_adopt(&quoted, is_bare ? xstrdup(word) : xformat("'%s'", escaped));
+    }
+    return strlist_join(&quoted, " ");
+}
+
+enum { LONGEST_WORD = 64 };
+
+/* Insertions, deletions, changes and swaps of neighbours, whatever the letter case. */
+static size_t edit_distance(const char *a, const char *b)
+{
+    size_t rows = strnlen(a, LONGEST_WORD), columns = strnlen(b, LONGEST_WORD);
+    size_t cost[LONGEST_WORD + 1][LONGEST_WORD + 1];
+    for (size_t i = 0; i <= rows; i++) {
+        for (size_t j = 0; j <= columns; j++) {
+            if (i == 0 || j == 0) {
+                cost[i][j] = i + j;
+                continue;
+            }
+            bool same = tolower((unsigned char)a[i - 1]) == tolower((unsigned char)b[j - 1]);
+            cost[i][j] = MIN(cost[i - 1][j - 1] + !same, MIN(cost[i - 1][j], cost[i][j - 1]) + 1);
+            if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
+                cost[i][j] = MIN(cost[i][j], cost[i - 2][j - 2] + 1);
+        }
+    }
+    return cost[rows][columns];
+}
+
+const char *text_nearest(const char *word, const strlist *candidates)
+{
+    const char *nearest = NULL;
+    size_t too_far = strnlen(word, LONGEST_WORD) / 3 + 2;
+    strlist_each (candidate, candidates) {
+        size_t distance = edit_distance(word, candidate);
+        if (distance < too_far) {
+            too_far = distance;
+            nearest = candidate;
+        }
+    }
+    return nearest;
+}
+
+uint64_t text_hash(bytes data)
+{
+    uint64_t hash = 0xcbf29ce484222325;
+    for (size_t i = 0; i < data.size; i++)
+        hash = (hash ^ (unsigned char)data.data[i]) * 0x100000001b3;
+    return hash;
+}
+
+random_id random_id_new(void)
+{
+    uint64_t number;
+    if (getrandom(&number, sizeof number, 0) != sizeof number)
+        abort();
+    random_id id;
+    snprintf(id.text, sizeof id.text, "%016" PRIx64, number);
+    return id;
+}

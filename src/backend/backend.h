@@ -1,0 +1,82 @@
+/* A back end starts a guest under a given confinement, returns a two-way byte stream to it, and
+ * destroys it. Every operation blocks, and may be called from several threads at once. */
+#pragma once
+
+#include "base/json.h"
+#include "base/progress.h"
+#include "base/resources.h"
+
+typedef enum { PULL_MISSING, PULL_NEVER, PULL_ALWAYS } pull_policy;
+
+typedef struct {
+    const strlist *candidates; /* the first that is present wins; else the last is pulled */
+    pull_policy pull;
+    const char *docker_config; /* the caller's folder of registry credentials */
+} image_query;
+
+/* Everything that shapes a sandbox. */
+typedef struct {
+    char *image;    /* the reference that was chosen; NULL where the back end has no images */
+    char *image_id; /* what it pointed to */
+    char *runtime;  /* or NULL */
+    resource_limits limits; /* memory, millicpus, pids, disk, tmp and shm */
+    strlist read, write;    /* resolved host folders, at the same path inside */
+} confinement;
+
+void confinement_copy(confinement *out, const confinement *from);
+void confinement_free(confinement *c);
+
+/* The stream to one guest. One thread reads while others write to `fd`, a blocking socket;
+ * shutdown(2) on it ends a read. */
+typedef struct guest_link guest_link;
+struct guest_link {
+    char id[80]; /* the container's, for instance */
+    int fd;
+    /* What the image's programs expect, such as its PATH: NAME=VALUE. */
+    strlist env;
+    /* The guest cannot see its cgroup, and the engine has confirmed the limits (gVisor). */
+    bool limits_vouched;
+    /* Waits for the guest's next bytes and appends them. False at the end of the stream; `err`
+     * then holds what the guest or its runtime said on stderr. */
+    bool (*read)(guest_link *self, buffer *into, error *err);
+    /* Closes `fd` and frees the link. The sandbox stays. */
+    void (*close)(guest_link *self);
+};
+
+/* Who sandboxes belong to. */
+typedef struct {
+    const char *owner;  /* stands for one state folder on one machine */
+    const char *broker; /* stands for one run of one broker */
+} backend_identity;
+
+/* Whether a sandbox that `broker` started for this owner has been abandoned. */
+typedef bool sweep_filter(void *context, const char *sandbox_id, const char *broker);
+
+typedef struct backend backend;
+struct backend {
+    const char *name;
+    /* Memory, CPU and pids are held by a cgroup, as against rlimits. */
+    bool has_cgroups;
+
+    /* Sets `image` and `image_id`. It runs before every call, so it must be quick. */
+    bool (*resolve_image)(backend *self, confinement *c, const image_query *query, progress *p,
+                          error *err);
+    /* A failure leaves nothing behind. */
+    guest_link *(*start)(backend *self, const confinement *c, error *err);
+    /* Starts `ctrun-guest --recover` in a sandbox whose broker has gone. ERROR_NOT_FOUND means that
+     * the sandbox has certainly gone too. */
+    guest_link *(*recover)(backend *self, const char *sandbox_id, error *err);
+    /* Returns once the sandbox is gone; one that has gone already is no fault. */
+    void (*destroy)(backend *self, const char *sandbox_id);
+    /* Destroys this owner's sandboxes that pass `abandoned`. */
+    void (*sweep)(backend *self, sweep_filter *abandoned, void *context);
+    /* The command line that would confine `command` in the same way by hand. `image` may be set
+     * without `image_id`. */
+    void (*equivalent_command)(backend *self, strlist *out, const confinement *c,
+                               const strlist *command);
+};
+
+/* Neither touches the outside world; a missing engine is the error of whichever operation needs
+ * it, and the next one looks again. They last as long as the process. */
+backend *docker_backend_new(const backend_identity *identity);
+backend *process_backend_new(const backend_identity *identity);

@@ -1,0 +1,12 @@
+/* What the guest adds to its back end's confinement: seccomp, Landlock and rlimits. */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/error.h"
+
+/* Runs once, in the guest itself, with the fields of HELLO. Every later process inherits the
+ * result. It appends to `facts`, the fields of READY, what now holds. */
+bool restrict_guest(bytes hello, buffer *facts, error *err);
+
+/* Runs between fork and exec. False with errno set. */
+bool restrict_child(void);

@@ -1,0 +1,23 @@
+ctrun_dependency(cmocka cmocka)
+
+# unit/LIBRARY/test_NAME.c is a cmocka program that links the library LIBRARY.
+file(GLOB unit_tests CONFIGURE_DEPENDS unit/*/test_*.c)
+foreach(source IN LISTS unit_tests)
+  get_filename_component(name ${source} NAME_WE)
+  get_filename_component(folder ${source} DIRECTORY)
+  get_filename_component(library ${folder} NAME)
+  add_executable(${library}_${name} ${source})
+  target_include_directories(${library}_${name} PRIVATE unit)
+  target_link_libraries(${library}_${name} PRIVATE ${library} PkgConfig::cmocka)
+  add_test(NAME unit/${library}/${name} COMMAND ${library}_${name})
+  set_tests_properties(unit/${library}/${name} PROPERTIES LABELS unit TIMEOUT 60)
+endforeach()
+
+# e2e/test_NAME.py drives the built programs against the real engine.
+file(GLOB e2e_tests CONFIGURE_DEPENDS e2e/test_*.py)
+foreach(source IN LISTS e2e_tests)
+  get_filename_component(name ${source} NAME_WE)
+  add_test(NAME e2e/${name} COMMAND /usr/bin/python3 -m pytest -q -p no:cacheprovider ${source})
+  set_tests_properties(e2e/${name} PROPERTIES LABELS e2e TIMEOUT 600
+                       ENVIRONMENT CTRUN_BUILD=${PROJECT_BINARY_DIR})
+endforeach()

@@ -1,6 +1,7 @@
 #include "wire/frame.h"
 
 #include <arpa/inet.h>
+#include <errno.h>
 #include <string.h>
 #include <unistd.h>
 

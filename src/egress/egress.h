@@ -14,7 +14,11 @@ typedef struct {
     const char *name;   /* the code calls SANDBOX_PROXY_URL/NAME/... */
     const char *url;    /* where that goes */
     const char *header; /* a whole header line, key included */
+    const char *key;    /* the part of that line which must never reach the sandbox */
 } egress_route;
+
+/* Whether a key may be sent to `url`: HTTPS, or plain HTTP to a loopback address. */
+bool egress_route_url_check(const char *url, error *err);
 
 typedef struct {
     const strlist *allow;
@@ -22,10 +26,9 @@ typedef struct {
     size_t route_count;
 } egress_rules;
 
-/* The caller closes both; that ends the work behind them. */
+/* The caller closes both together; that ends the work behind them at once. */
 typedef struct {
-    int stream;  /* a socket that stands for the proxy: what the code sent goes in, replies come out
-                  */
+    int stream;  /* a socket: what the code sent goes in, and the replies come out */
     int denials; /* a line "HOST:PORT\tREASON" for each, written before its 403 is */
 } egress_connection;
 

@@ -2,9 +2,11 @@
 # The machine's packages, and the sources that they come from.
 
 # A source that cannot be reached stops nothing here: apt names any package that it then lacks.
+# Images are made side by side, and a second update would fail rather than wait for the first.
 refresh_package_lists() {
     have apt-get || die "this needs Debian or Ubuntu; elsewhere, see docs/development.md"
-    quietly as_root apt-get update || say "going on with the package sources that answered"
+    quietly as_root flock /var/lib/apt apt-get update ||
+        say "going on with the package sources that answered"
 }
 
 # install_packages NAME...: needs neither root nor a network when all are there already.

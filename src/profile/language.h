@@ -10,6 +10,7 @@
  */
 typedef struct {
     strlist command;    /* empty where the language has none */
+    char *script_name;  /* a file of src/guest/boot */
     bytes script;       /* embedded in the program */
     bool forks;         /* it can serve as the parent of further interpreters */
     bool repl;          /* it can run cells */
@@ -20,9 +21,10 @@ typedef struct {
     char *name;
     strlist aliases, extensions, interpreters; /* for --lang, a file's name and a #! line */
     strlist images;                            /* in order of preference */
+    bool users_images;                         /* they come from the user's table */
     char *file;                                /* the name for code that came with none */
-    /* In these, {file} is the source, {build} an empty folder and {name} the program's name. The
-     * code's own arguments follow `run`. */
+    /* In these, {file} is the source, {build} an empty folder, and {name} and {class} are as in
+     * language_expand. The code's own arguments follow `run`. */
     strlist compile, run;
     strlist env;            /* NAME=VALUE */
     resource_limits limits; /* those that it needs; 0 for the rest */
@@ -37,7 +39,9 @@ void language_free(language *lang);
 
 bool language_names(strlist *out, const char *config_folder, error *err);
 
-/* The code as the language's tools want it: without a BOM or CRs where those would break it. */
+/* The code as the language's tools want it: without a BOM, and with LF if it was saved with CRLF.
+ */
 void language_clean_source(const language *lang, buffer *code);
-/* Appends `command` with {name} filled in: the source's public class, or else "main". */
+/* Appends `command` with {name} and {class} filled in: the source's public class, and the full name
+ * of the class that has `main`. Each stands in for the other, and "Main" for both. */
 void language_expand(strlist *out, const language *lang, const strlist *command, bytes code);

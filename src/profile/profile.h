@@ -4,6 +4,7 @@
 #include "base/json.h"
 #include "base/resources.h"
 #include "profile/language.h"
+#include "profile/schema.h"
 
 typedef enum { TIER_PERMISSIONS = 1, TIER_NETWORK, TIER_CONTAINER, TIER_SESSION } tier;
 typedef enum { BACKEND_DOCKER, BACKEND_PROCESS, BACKEND_COUNT } backend_kind;
@@ -30,8 +31,14 @@ typedef struct {
     char *url_env;  /* a variable of the sandbox to set to the local URL, or NULL */
 } credential_route;
 
+/* The machine's and the user's. */
+enum { PROFILE_MOST_CEILINGS = 2 };
+
 typedef struct {
     char *name, *description;
+    char *path; /* of its file; NULL for a shipped one */
+    uint64_t version;
+    char *extends; /* only while it loads */
     tier tier;
     backend_kind backend;
     char *image, *runtime; /* or NULL */
@@ -53,6 +60,9 @@ typedef struct {
     struct {
         strlist allow; /* fnmatch patterns */
         bool build;    /* source distributions and install scripts may run */
+        /* The `allow` of each ceiling; see profile_check_package. */
+        strlist ceilings[PROFILE_MOST_CEILINGS];
+        size_t ceiling_count;
     } packages;
     struct {
         uint64_t size;
@@ -68,12 +78,19 @@ typedef struct {
         bool queue;           /* with no terminal, a high risk waits for `ctrun approvals` */
         uint64_t approval_ms; /* how long a question waits for its answer */
     } policy;
+    origins origins;
 } profile;
 
 /* `reference` is a name, an absolute path, or NULL for the default. Names are looked for in
- * `config_folder`/profiles and then among the shipped ones. Files are read anew each time. */
+ * `config_folder`/profiles, in /etc/ctrun/profiles and then among the shipped ones. Files are
+ * read anew each time. A failure leaves `out` empty. */
 bool profile_load(profile *out, const char *config_folder, const char *reference, error *err);
 void profile_free(profile *p);
+
+/* Whether what a user typed stands for a file, as against a name. */
+bool profile_is_path(const char *reference);
+/* Appends every name that profile_load would find, and sorts the list. */
+void profile_names(strlist *out, const char *config_folder);
 
 /* Sets one key, such as "limits.memory", as a flag does. For a list, such as "network.allow", it
  * adds an item. An untrusted caller may only lower a limit. */
@@ -83,5 +100,10 @@ bool profile_override(profile *p, const char *key, const char *value, bool untru
  * sizes to fit the memory, and holds the result to the operator's ceiling. */
 bool profile_finish(profile *p, const language *lang, const char *config_folder, error *err);
 
+/* Whether the ceilings let anyone, trusted or not, install the package `name`. */
+bool profile_check_package(const profile *p, const char *name, error *err);
+
 /* In the shape of the YAML, with sizes in bytes and durations in milliseconds. */
 cJSON *profile_to_json(const profile *p);
+/* A file that loads as the same profile. The caller frees it. */
+char *profile_to_yaml(const profile *p);

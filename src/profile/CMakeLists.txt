@@ -1,0 +1,10 @@
+ctrun_dependency(yaml yaml-0.1)
+ctrun_library(profile base egress PkgConfig::yaml)
+
+foreach(table profiles languages)
+  file(GLOB files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${table}/*.yaml)
+  ctrun_embed(profile shipped_${table} ${PROJECT_SOURCE_DIR}/${table} ${files})
+endforeach()
+
+file(GLOB files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/guest/boot/*.*)
+ctrun_embed(profile boot_scripts ${PROJECT_SOURCE_DIR}/src/guest/boot ${files})

@@ -19,8 +19,7 @@ start_engine() {
         return
     fi
 
-    # With no service manager, the daemon is detached so that it outlives this script.
-    as_root sh -c "cd / && setsid --fork dockerd </dev/null >>$engine_log 2>&1"
+    as_root scripts/lib/start-dockerd $engine_log
     local deadline=$((SECONDS + 60))
     until engine_answers_root; do
         ((SECONDS < deadline)) || die "Docker did not start; its reason is in $engine_log"

@@ -5,7 +5,8 @@
 #include "base/error.h"
 
 /* Runs once, in the guest itself, with the fields of HELLO. Every later process inherits the
- * result. It appends to `facts`, the fields of READY, what now holds. */
+ * result. It appends to `facts`, the fields of READY, what now holds. Where programs are
+ * restricted, it leaves a second thread running, which takes no signals. */
 bool restrict_guest(bytes hello, buffer *facts, error *err);
 
 /* Runs between fork and exec. False with errno set. */

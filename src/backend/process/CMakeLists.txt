@@ -1,0 +1,2 @@
+ctrun_library(process_backend backend base)
+ctrun_program(ctrun-keeper process_backend)

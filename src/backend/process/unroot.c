@@ -1,0 +1,68 @@
+#include "backend/process/unroot.h"
+
+#include <fcntl.h>
+#include <grp.h>
+#include <sched.h>
+#include <sys/mount.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/text.h"
+
+enum { NOBODY = 65534 };
+
+/* Covered in this process's own mount namespace only. */
+#define STAGE "/run"
+
+static bool stage(char **source, int source_fd, error *err)
+{
+    struct stat status;
+    autofree char *from = xformat("/proc/self/fd/%d", source_fd);
+    autofree char *to = xformat(STAGE "/%d", source_fd);
+    if (fstat(source_fd, &status) < 0 ||
+        (S_ISDIR(status.st_mode) ? mkdir(to, 0) : mknod(to, S_IFREG, 0)) < 0 ||
+        mount(from, to, NULL, MS_BIND | MS_REC, NULL) < 0)
+        return fail_errno(err, ERROR_CONFINEMENT, "cannot mount %s", *source);
+    *source = take(to);
+    return true;
+}
+
+static bool is_bind(const char *word)
+{
+    return text_equal(word, "--bind") || text_equal(word, "--ro-bind");
+}
+
+bool unroot_stage_mounts(char **command, error *err)
+{
+    if (geteuid() != 0)
+        return true;
+    if (unshare(CLONE_NEWNS) < 0 || mount(NULL, "/", NULL, MS_SLAVE | MS_REC, NULL) < 0)
+        return fail_errno(err, ERROR_CONFINEMENT, "cannot make a mount namespace");
+
+    /* All are opened first, since one may lie beneath STAGE. They close on exec. */
+    size_t count = 0;
+    while (command[count])
+        count++;
+    autofree int *sources = xcalloc(count, sizeof *sources);
+    for (size_t i = 1; i < count; i++)
+        if (is_bind(command[i - 1]) && (sources[i] = open(command[i], O_PATH | O_CLOEXEC)) < 0)
+            return fail_errno(err, ERROR_CONFINEMENT, "cannot open %s", command[i]);
+
+    if (mount("stage", STAGE, "tmpfs", 0, "mode=0755") < 0)
+        return fail_errno(err, ERROR_CONFINEMENT, "cannot mount a tmpfs on " STAGE);
+    for (size_t i = 1; i < count; i++)
+        if (is_bind(command[i - 1]) && !stage(&command[i], sources[i], err))
+            return false;
+    return true;
+}
+
+bool unroot(error *err)
+{
+    if (geteuid() != 0)
+        return true;
+    if (setgroups(0, NULL) < 0 || setresgid(NOBODY, NOBODY, NOBODY) < 0 ||
+        setresuid(NOBODY, NOBODY, NOBODY) < 0)
+        return fail_errno(err, ERROR_CONFINEMENT,
+                          "a sandbox must not be root, and cannot become user %d", NOBODY);
+    return true;
+}

@@ -2,6 +2,7 @@
  * which cannot reach the engine. */
 #pragma once
 
+#include "base/buffer.h"
 #include "base/error.h"
 #include "base/strlist.h"
 
@@ -35,5 +36,10 @@ typedef struct {
 /* Serves one connection from a sandbox. Safe to call from several threads. */
 bool egress_connect(egress_connection *out, const egress_rules *rules, error *err);
 
-/* Sets the variables that send ordinary programs to the guest's proxy. */
+/* Sets the variables that send ordinary programs to the guest's proxy; those that `env` has
+ * already are kept. Node ignores them, so it is told to load a script, which the caller puts into
+ * the sandbox at EGRESS_NODE_PRELOAD. */
 void egress_set_variables(strlist *env);
+
+#define EGRESS_NODE_PRELOAD "/tmp/.ctrun-proxy.cjs"
+bytes egress_node_preload(void);

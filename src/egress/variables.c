@@ -1,3 +1,4 @@
+#include "base/embed.h"
 #include "base/resources.h"
 #include "egress/egress.h"
 
@@ -12,8 +13,21 @@ static const struct {
     {"no_proxy", SANDBOX_ITSELF},       {"NO_PROXY", SANDBOX_ITSELF},
 };
 
+extern const embedded_file egress_scripts[];
+
 void egress_set_variables(strlist *env)
 {
     for (size_t i = 0; i < COUNT(variables); i++)
-        strlist_set(env, variables[i].name, variables[i].value);
+        if (!strlist_get(env, variables[i].name))
+            strlist_set(env, variables[i].name, variables[i].value);
+
+    const char *given = strlist_get(env, "NODE_OPTIONS");
+    autofree char *options =
+        xformat("--require " EGRESS_NODE_PRELOAD "%s%s", given ? " " : "", given ? given : "");
+    strlist_set(env, "NODE_OPTIONS", options);
+}
+
+bytes egress_node_preload(void)
+{
+    return embedded_find(egress_scripts, "node-proxy.js")->content;
 }

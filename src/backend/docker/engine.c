@@ -1,0 +1,454 @@
+#include "backend/docker/engine.h"
+
+#include <curl/curl.h>
+#include <errno.h>
+#include <string.h>
+#include <sys/param.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#include "base/endpoint.h"
+#include "base/text.h"
+
+enum {
+    PING_SECONDS = 10,
+    ANSWER_SECONDS = 60,
+    /* A step of a build may be silent for long. */
+    SILENCE_SECONDS = 900,
+    MOST_ANSWER = 64 * MIB,
+    MOST_HEADERS = 16 * KIB,
+};
+
+#define WITHOUT_ENGINE "or use a profile that needs no engine, such as -p chatbot"
+
+typedef struct curl_slist curl_slist;
+DEFINE_OWNED(curl_slist, curl_slist_free_all)
+
+struct engine {
+    pthread_mutex_t lock;
+    engine_contact contact; /* `api` is 0 until the engine has answered */
+    cJSON *info;
+    CURL *idle[8]; /* each keeps its connection open */
+    size_t idle_count;
+};
+
+/* One request and its answer. */
+typedef struct {
+    const engine_request *request;
+    engine_contact contact;
+    long status;
+    buffer body;
+    error *err;
+    bool refused; /* we broke off, and `err` says why */
+} exchange;
+
+static void exchange_free(exchange *x)
+{
+    buffer_free(&x->body);
+}
+
+engine *engine_new(void)
+{
+    engine *e = NEW(engine);
+    pthread_mutex_init(&e->lock, NULL);
+    return e;
+}
+
+void engine_free(engine *e)
+{
+    while (e->idle_count > 0)
+        curl_easy_cleanup(e->idle[--e->idle_count]);
+    cJSON_Delete(e->info);
+    free(e);
+}
+
+/* What answers next may be another engine, or another version. */
+static void forget_engine(engine *e)
+{
+    LOCKED(&e->lock);
+    e->contact.api = 0;
+    cJSON_Delete(take(e->info));
+}
+
+static bool fail_to_connect(error *err, const char *socket, int number)
+{
+    if (number == EACCES || number == EPERM)
+        return fail(err, ERROR_ENGINE_ACCESS,
+                    "no permission to use the container engine at %s; join its group (sudo usermod "
+                    "-aG docker $USER) and log in again, " WITHOUT_ENGINE,
+                    socket);
+    return fail(err, ERROR_NO_ENGINE,
+                "no container engine answers at %s (%s); start Docker or point DOCKER_HOST at its "
+                "socket, " WITHOUT_ENGINE,
+                socket, strerror(number));
+}
+
+static bool fail_to_hear(error *err, const char *socket, const char *cause)
+{
+    return fail(err, ERROR_NO_ENGINE,
+                "the container engine at %s gave no answer (%s); check it with `docker info`, and "
+                "restart it if that fails too",
+                socket, cause);
+}
+
+static bool fail_as_told(error *err, long status, const char *message)
+{
+    if (strcasestr(message, "no space left on device") || strcasestr(message, "quota exceeded"))
+        return fail(err, ERROR_DISK_FULL,
+                    "the container engine's disk is full (%.600s); make room, for instance with "
+                    "`docker system prune`",
+                    message);
+    return fail(err, status == 404 ? ERROR_NOT_FOUND : ERROR_ENGINE, "the engine says: %.600s",
+                message);
+}
+
+static bool succeeded(long status)
+{
+    return status >= 200 && status < 300;
+}
+
+/* A stream has its status before the work begins, so a failure is one of its messages. */
+static bool deliver_messages(exchange *x)
+{
+    const char *end;
+    while ((end = memchr(x->body.data, '\n', x->body.size))) {
+        bytes line = {x->body.data, (size_t)(end + 1 - x->body.data)};
+        error ignored;
+        owned(cJSON) *message = json_parse(line, &ignored);
+        buffer_consume(&x->body, line.size);
+
+        const char *problem = json_string(json_get(message, "errorDetail"), "message");
+        if (problem || (problem = json_string(message, "error")))
+            return fail_as_told(x->err, x->status, problem);
+        if (message)
+            x->request->on_message(x->request->context, message);
+    }
+    return true;
+}
+
+static size_t on_header(char *data, size_t one, size_t size, void *context)
+{
+    exchange *x = context;
+    autofree char *line = xstrndup(data, one * size);
+    if (text_starts_with(line, "HTTP/1.") && size > strlen("HTTP/1.1"))
+        x->status = strtol(line + strlen("HTTP/1.1"), NULL, 10);
+    else if (strcasestr(line, "Api-Version: 1.") == line)
+        x->contact.api = (int)MIN(strtoul(strchr(line, '.') + 1, NULL, 10), ENGINE_NEWEST_API);
+    else if (strcasestr(line, "Libpod-Api-Version:") == line)
+        x->contact.is_podman = true;
+    return size;
+}
+
+static size_t on_body(char *data, size_t one, size_t size, void *context)
+{
+    exchange *x = context;
+    buffer_append(&x->body, data, one * size);
+    if (x->body.size > MOST_ANSWER)
+        x->refused = !fail(x->err, ERROR_ENGINE, "the engine's answer is too long");
+    else if (size > 0 && x->request->on_message && succeeded(x->status))
+        x->refused = !deliver_messages(x);
+    return x->refused ? 0 : size;
+}
+
+static int on_tick(void *context, curl_off_t to_get, curl_off_t got, curl_off_t to_send,
+                   curl_off_t sent)
+{
+    (void)to_get, (void)got, (void)to_send, (void)sent;
+    exchange *x = context;
+    if (progress_cancelled(x->request->waiter))
+        x->refused = !fail(x->err, ERROR_CANCELLED, "cancelled");
+    return x->refused;
+}
+
+static CURL *borrow_handle(engine *e)
+{
+    LOCKED(&e->lock);
+    CURL *handle = e->idle_count > 0 ? e->idle[--e->idle_count] : curl_easy_init();
+    if (!handle)
+        abort();
+    return handle;
+}
+
+static void return_handle(engine *e, CURL *handle)
+{
+    curl_easy_reset(handle);
+    LOCKED(&e->lock);
+    if (e->idle_count < COUNT(e->idle))
+        e->idle[e->idle_count++] = handle;
+    else
+        curl_easy_cleanup(handle);
+}
+
+static void set_route(CURL *handle, const exchange *x)
+{
+    autofree char *url = x->contact.api
+                             ? xformat("http://docker/v1.%d%s", x->contact.api, x->request->path)
+                             : xformat("http://docker%s", x->request->path);
+    curl_easy_setopt(handle, CURLOPT_URL, url);
+    curl_easy_setopt(handle, CURLOPT_CUSTOMREQUEST, x->request->method);
+    curl_easy_setopt(handle, CURLOPT_UNIX_SOCKET_PATH, x->contact.socket);
+    curl_easy_setopt(handle, CURLOPT_PROXY, "");
+}
+
+static void set_patience(CURL *handle, const exchange *x)
+{
+    curl_easy_setopt(handle, CURLOPT_NOSIGNAL, 1L);
+    if (x->request->on_message || x->request->tar.size > 0) {
+        curl_easy_setopt(handle, CURLOPT_LOW_SPEED_LIMIT, 1L);
+        curl_easy_setopt(handle, CURLOPT_LOW_SPEED_TIME,
+                         (long)(x->request->on_message ? SILENCE_SECONDS : ANSWER_SECONDS));
+    } else {
+        curl_easy_setopt(handle, CURLOPT_TIMEOUT,
+                         (long)(x->contact.api ? ANSWER_SECONDS : PING_SECONDS));
+    }
+}
+
+static void set_callbacks(CURL *handle, exchange *x)
+{
+    curl_easy_setopt(handle, CURLOPT_HEADERFUNCTION, on_header);
+    curl_easy_setopt(handle, CURLOPT_HEADERDATA, x);
+    curl_easy_setopt(handle, CURLOPT_WRITEFUNCTION, on_body);
+    curl_easy_setopt(handle, CURLOPT_WRITEDATA, x);
+    curl_easy_setopt(handle, CURLOPT_XFERINFOFUNCTION, on_tick);
+    curl_easy_setopt(handle, CURLOPT_XFERINFODATA, x);
+    curl_easy_setopt(handle, CURLOPT_NOPROGRESS, 0L);
+}
+
+/* Returns the headers, which must last as long as the transfer, as must `body`. */
+static curl_slist *set_body(CURL *handle, const engine_request *request, bytes body)
+{
+    if (!text_equal(request->method, "GET")) {
+        curl_easy_setopt(handle, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)body.size);
+        curl_easy_setopt(handle, CURLOPT_POSTFIELDS, body.size ? body.data : "");
+    }
+    curl_slist *headers = curl_slist_append(NULL, "Expect:");
+    headers = curl_slist_append(headers, request->tar.size ? "Content-Type: application/x-tar"
+                                                           : "Content-Type: application/json");
+    if (request->header)
+        headers = curl_slist_append(headers, request->header);
+    curl_easy_setopt(handle, CURLOPT_HTTPHEADER, headers);
+    return headers;
+}
+
+/* True if a whole answer came, whatever its status. */
+static bool perform(engine *e, exchange *x)
+{
+    CURL *handle = borrow_handle(e);
+    autofree char *json = x->request->json ? json_format(x->request->json) : NULL;
+    owned(curl_slist) *headers =
+        set_body(handle, x->request, json ? bytes_of(json) : x->request->tar);
+    set_route(handle, x);
+    set_patience(handle, x);
+    set_callbacks(handle, x);
+
+    CURLcode outcome = curl_easy_perform(handle);
+    long number = 0;
+    curl_easy_getinfo(handle, CURLINFO_OS_ERRNO, &number);
+    return_handle(e, handle);
+    if (outcome == CURLE_OK || x->refused)
+        return !x->refused;
+
+    forget_engine(e);
+    if (outcome == CURLE_COULDNT_CONNECT)
+        return fail_to_connect(x->err, x->contact.socket, (int)number);
+    return fail_to_hear(x->err, x->contact.socket, curl_easy_strerror(outcome));
+}
+
+static bool locate_socket(engine_contact *out, error *err)
+{
+    scoped(endpoint) place = {0};
+    if (!endpoint_resolve(&place, err))
+        return false;
+    if (!place.url) {
+        autofree char *tried = strlist_join(&place.tried, ", ");
+        return fail(err, ERROR_NO_ENGINE,
+                    "no container engine found (tried %s); install and start Docker or point "
+                    "DOCKER_HOST at its socket, " WITHOUT_ENGINE,
+                    tried);
+    }
+    if (!text_starts_with(place.url, "unix://"))
+        return fail(err, ERROR_NO_ENGINE,
+                    "%s selects %s, but ctrun reaches an engine only through a Unix socket; set "
+                    "DOCKER_HOST=unix:///PATH (`ssh -L` can forward a remote one)",
+                    place.source, place.url);
+
+    const char *path = place.url + strlen("unix://");
+    if (strlen(path) >= sizeof out->socket)
+        return fail(err, ERROR_NO_ENGINE,
+                    "the path of the socket that %s selects is over %zu bytes; move the socket",
+                    place.source, sizeof out->socket - 1);
+    snprintf(out->socket, sizeof out->socket, "%s", path);
+    return true;
+}
+
+/* No one version serves every engine, so the unversioned ping comes first. */
+static bool negotiate(engine_contact *out, engine *e, error *err)
+{
+    scoped(exchange) ping = {&(engine_request){.method = "GET", .path = "/_ping"}, .err = err};
+    if (!locate_socket(&ping.contact, err) || !perform(e, &ping))
+        return false;
+    if (ping.contact.api == 0)
+        return fail(err, ERROR_NO_ENGINE,
+                    "what answers at %s is not a container engine; point DOCKER_HOST at Docker's "
+                    "or Podman's socket",
+                    ping.contact.socket);
+    if (ping.contact.api < ENGINE_OLDEST_API)
+        return fail(err, ERROR_ENGINE,
+                    "the engine at %s speaks API 1.%d and ctrun needs 1.%d; upgrade the engine",
+                    ping.contact.socket, ping.contact.api, ENGINE_OLDEST_API);
+
+    LOCKED(&e->lock);
+    *out = e->contact = ping.contact;
+    return true;
+}
+
+bool engine_find(engine_contact *out, engine *e, error *err)
+{
+    pthread_mutex_lock(&e->lock);
+    *out = e->contact;
+    pthread_mutex_unlock(&e->lock);
+    return out->api != 0 || negotiate(out, e, err);
+}
+
+static cJSON *read_answer(const exchange *x)
+{
+    if (succeeded(x->status) && (x->body.size == 0 || x->request->on_message))
+        return cJSON_CreateNull();
+
+    owned(cJSON) *answer = json_parse(buffer_bytes(&x->body), x->err);
+    if (succeeded(x->status) && answer)
+        return take(answer);
+
+    const char *message = json_string(answer, "message");
+    if (succeeded(x->status))
+        fail(x->err, ERROR_ENGINE, "cannot read the engine's answer: %s", x->err->message);
+    else
+        fail_as_told(x->err, x->status, message ? message : buffer_text(&x->body));
+    return NULL;
+}
+
+cJSON *engine_ask(engine *e, const engine_request *request, error *err)
+{
+    scoped(exchange) x = {request, .err = err};
+    bool answered = engine_find(&x.contact, e, err) && perform(e, &x);
+    if (request->status)
+        *request->status = x.status;
+    /* An engine that was upgraded under us refuses the old version in this way. */
+    if (x.status == 400)
+        forget_engine(e);
+    return answered ? read_answer(&x) : NULL;
+}
+
+bool engine_tell(engine *e, const engine_request *request, error *err)
+{
+    owned(cJSON) *answer = engine_ask(e, request, err);
+    return answer != NULL;
+}
+
+cJSON *engine_get(engine *e, error *err, const char *path_format, ...)
+{
+    scoped(buffer) path = {0};
+    va_list arguments;
+    va_start(arguments, path_format);
+    buffer_vprintf(&path, path_format, arguments);
+    va_end(arguments);
+    return engine_ask(e, &(engine_request){.method = "GET", .path = buffer_text(&path)}, err);
+}
+
+static void set_socket_timeout(int fd, time_t seconds)
+{
+    struct timeval limit = {.tv_sec = seconds};
+    setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &limit, sizeof limit);
+    setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof limit);
+}
+
+static bool send_stream_request(int fd, const engine_request *request, int api)
+{
+    autofree char *json = request->json ? json_format(request->json) : xstrdup("");
+    const char *upgrade =
+        text_equal(request->method, "POST") ? "Connection: Upgrade\r\nUpgrade: tcp\r\n" : "";
+    autofree char *text = xformat("%s /v1.%d%s HTTP/1.1\r\nHost: docker\r\n%s"
+                                  "Content-Type: application/json\r\nContent-Length: %zu\r\n\r\n%s",
+                                  request->method, api, request->path, upgrade, strlen(json), json);
+    return send(fd, text, strlen(text), MSG_NOSIGNAL) == (ssize_t)strlen(text);
+}
+
+/* A byte at a time, since what follows the headers belongs to the stream's reader. */
+static bool read_headers(buffer *out, int fd)
+{
+    errno = ECONNRESET;
+    while (!text_ends_with(buffer_text(out), "\r\n\r\n"))
+        if (out->size > MOST_HEADERS || buffer_read(out, fd, 1) != 1)
+            return false;
+    return true;
+}
+
+static bool begin_stream(int fd, const engine_contact *contact, const engine_request *request,
+                         error *err)
+{
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    memcpy(address.sun_path, contact->socket, sizeof address.sun_path);
+    if (connect(fd, (struct sockaddr *)&address, sizeof address) < 0)
+        return fail_to_connect(err, contact->socket, errno);
+
+    scoped(buffer) headers = {0};
+    if (!send_stream_request(fd, request, contact->api) || !read_headers(&headers, fd))
+        return fail_to_hear(err, contact->socket, errno == EAGAIN ? "timed out" : strerror(errno));
+
+    const char *text = buffer_text(&headers) + strcspn(buffer_text(&headers), " ");
+    long status = strtol(text, NULL, 10);
+    return status == 101 || status == 200 ||
+           fail(err, ERROR_ENGINE, "the engine refuses a stream:%.*s", (int)strcspn(text, "\r"),
+                text);
+}
+
+int engine_open_stream(engine *e, const engine_request *request, error *err)
+{
+    engine_contact contact;
+    if (!engine_find(&contact, e, err))
+        return -1;
+    autoclose int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    if (fd < 0) {
+        fail_errno(err, ERROR_OVERLOADED, "cannot open a connection to the engine");
+        return -1;
+    }
+
+    set_socket_timeout(fd, ANSWER_SECONDS);
+    if (!begin_stream(fd, &contact, request, err))
+        return -1;
+    set_socket_timeout(fd, 0);
+    return take_fd(&fd);
+}
+
+cJSON *engine_info(engine *e, error *err)
+{
+    pthread_mutex_lock(&e->lock);
+    cJSON *info = cJSON_Duplicate(e->info, true);
+    pthread_mutex_unlock(&e->lock);
+    if (info || !(info = engine_get(e, err, "/info")))
+        return info;
+
+    LOCKED(&e->lock);
+    if (!e->info)
+        e->info = cJSON_Duplicate(info, true);
+    return info;
+}
+
+char *engine_escape(const char *text)
+{
+    char *escaped = curl_easy_escape(NULL, text, 0);
+    char *copy = xstrdup(escaped);
+    curl_free(escaped);
+    return copy;
+}
+
+char *engine_label_filter(const char *label, const char *value)
+{
+    scoped(strlist) wanted = {0};
+    strlist_adopt(&wanted, xformat("%s=%s", label, value));
+    owned(cJSON) *filters = cJSON_CreateObject();
+    json_set_strings(filters, "label", &wanted);
+    autofree char *text = json_format(filters);
+    return engine_escape(text);
+}

@@ -1,0 +1,202 @@
+#include "backend/docker/request.h"
+
+#include <inttypes.h>
+#include <string.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+#include "base/text.h"
+
+enum {
+    OPEN_FILES = 4096,
+    /* Each file costs over 1 KiB of kernel memory that `size` does not count. One that has content
+     * takes a page anyway, so a file for each page holds back only a flood of empty ones. */
+    BYTES_PER_FILE = 4096,
+    FEWEST_FILES = 256,
+};
+
+typedef struct {
+    unsigned uid, gid;
+} account;
+
+static cJSON *list_of(const char *item)
+{
+    return cJSON_CreateStringArray(&item, 1);
+}
+
+static cJSON *host_config(const cJSON *request)
+{
+    return json_get(request, "HostConfig");
+}
+
+cJSON *request_new(const char *image, const char *program)
+{
+    cJSON *request = cJSON_CreateObject();
+    json_set_text(request, "Image", image);
+    /* Given an entrypoint, the engine drops the image's command too. */
+    json_set(request, "Entrypoint", list_of(program));
+    json_set(request, "Cmd", cJSON_CreateArray());
+    json_set(cJSON_AddObjectToObject(request, "Healthcheck"), "Test", list_of("NONE"));
+    /* This gives the same empty namespace as the mode alone, without the engine's network set-up,
+     * which is half of a start. */
+    json_set_bool(request, "NetworkDisabled", true);
+
+    cJSON *host = cJSON_AddObjectToObject(request, "HostConfig");
+    json_set_text(host, "NetworkMode", "none");
+    cJSON_AddArrayToObject(host, "Mounts");
+    return request;
+}
+
+cJSON *request_mount(cJSON *request, const char *type, const char *source, const char *target,
+                     bool writable)
+{
+    cJSON *mount = cJSON_CreateObject();
+    cJSON_AddItemToArray(json_get(host_config(request), "Mounts"), mount);
+    json_set_text(mount, "Type", type);
+    if (source)
+        json_set_text(mount, "Source", source);
+    json_set_text(mount, "Target", target);
+    json_set_bool(mount, "ReadOnly", !writable);
+    if (text_equal(type, "volume"))
+        json_set_bool(cJSON_AddObjectToObject(mount, "VolumeOptions"), "NoCopy", true);
+    return mount;
+}
+
+void request_attach(cJSON *request)
+{
+    json_set_bool(request, "AttachStdin", true);
+    json_set_bool(request, "AttachStdout", true);
+    json_set_bool(request, "AttachStderr", true);
+}
+
+/* What the code writes in the caller's folders should belong to the caller, unless that is root. */
+static account choose_account(const confinement *c)
+{
+    if (c->read.count + c->write.count > 0 && geteuid() != 0)
+        return (account){geteuid(), getegid()};
+    return (account){SANDBOX_UID, SANDBOX_UID};
+}
+
+static void confine_process(cJSON *request, const confinement *c, account user)
+{
+    autofree char *ids = xformat("%u:%u", user.uid, user.gid);
+    json_set_text(request, "User", ids);
+    json_set_text(request, "Hostname", SANDBOX_HOSTNAME);
+    json_set_text(request, "WorkingDir", SANDBOX_WORK);
+
+    cJSON *host = host_config(request);
+    json_set(host, "CapDrop", list_of("ALL"));
+    json_set(host, "SecurityOpt", list_of("no-new-privileges"));
+    /* An engine's configuration can change the default of each of these. */
+    json_set_text(host, "IpcMode", "private");
+    json_set_text(host, "CgroupnsMode", "private");
+    json_set_bool(host, "Init", false);
+    if (c->runtime)
+        json_set_text(host, "Runtime", c->runtime);
+}
+
+/* The container's stdin ends when its one stream closes, and it goes when its program does. */
+static void tie_to_stream(cJSON *request)
+{
+    request_attach(request);
+    json_set_bool(request, "OpenStdin", true);
+    json_set_bool(request, "StdinOnce", true);
+    json_set_bool(host_config(request), "AutoRemove", true);
+    json_set_text(cJSON_AddObjectToObject(host_config(request), "LogConfig"), "Type", "none");
+}
+
+static void add_ulimit(cJSON *ulimits, const char *name, double value)
+{
+    cJSON *ulimit = cJSON_CreateObject();
+    json_set_text(ulimit, "Name", name);
+    json_set_number(ulimit, "Soft", value);
+    json_set_number(ulimit, "Hard", value);
+    cJSON_AddItemToArray(ulimits, ulimit);
+}
+
+static void cap_resources(cJSON *host, const resource_limits *limits, const engine_traits *traits)
+{
+    /* The engine refuses more CPUs than it has. */
+    uint64_t millicpus =
+        traits->cpus ? MIN(limits->millicpus, traits->cpus * 1000) : limits->millicpus;
+    json_set_number(host, "NanoCpus", (double)millicpus * 1000000);
+    json_set_number(host, "Memory", (double)limits->memory);
+    json_set_number(host, "MemorySwap", (double)limits->memory);
+    json_set_number(host, "PidsLimit", (double)limits->pids);
+
+    cJSON *ulimits = cJSON_AddArrayToObject(host, "Ulimits");
+    add_ulimit(ulimits, "core", 0);
+    add_ulimit(ulimits, "nofile", OPEN_FILES);
+}
+
+static void add_tmpfs(cJSON *mounts, const char *path, uint64_t size, const char *access,
+                      account user)
+{
+    /* To the kernel, a size of 0 is no cap. */
+    autofree char *options =
+        xformat("rw,nosuid,nodev,%s,uid=%u,gid=%u,size=%" PRIu64 ",nr_inodes=%" PRIu64, access,
+                user.uid, user.gid, MAX(size, 1), MAX(size / BYTES_PER_FILE, FEWEST_FILES));
+    json_set_text(mounts, path, options);
+}
+
+static void confine_files(cJSON *request, const confinement *c, account user)
+{
+    json_set_bool(host_config(request), "ReadonlyRootfs", true);
+    cJSON *tmpfs = cJSON_AddObjectToObject(host_config(request), "Tmpfs");
+    add_tmpfs(tmpfs, SANDBOX_WORK, c->limits.disk, "exec,mode=755", user);
+    add_tmpfs(tmpfs, "/tmp", c->limits.tmp, "exec,mode=1777", user);
+    add_tmpfs(tmpfs, "/dev/shm", c->limits.shm, "noexec,mode=1777", user);
+
+    strlist_each (folder, &c->write)
+        request_mount(request, "bind", folder, folder, true);
+    strlist_each (folder, &c->read) {
+        if (strlist_has(&c->write, folder))
+            continue;
+        /* File systems mounted beneath the folder would stay writable. */
+        cJSON *mount = request_mount(request, "bind", folder, folder, false);
+        json_set_bool(cJSON_AddObjectToObject(mount, "BindOptions"), "NonRecursive", true);
+    }
+}
+
+void request_confine(cJSON *request, const confinement *c, const engine_traits *traits)
+{
+    account user = choose_account(c);
+    confine_process(request, c, user);
+    tie_to_stream(request);
+    cap_resources(host_config(request), &c->limits, traits);
+    confine_files(request, c, user);
+}
+
+/* As the engine reads a declared path: from the root, with no ".", ".." or spare slash. */
+static char *clean_path(const char *path)
+{
+    scoped(buffer) clean = {0};
+    autofree char *copy = xstrdup(path);
+    char *rest = NULL;
+    for (char *part = strtok_r(copy, "/", &rest); part; part = strtok_r(NULL, "/", &rest)) {
+        if (!text_equal(part, "..") && !text_equal(part, "."))
+            buffer_printf(&clean, "/%s", part);
+        else if (text_equal(part, "..") && clean.size > 0)
+            buffer_truncate(&clean, (size_t)(strrchr(clean.data, '/') - clean.data));
+    }
+    return clean.size ? buffer_take_text(&clean) : xstrdup("/");
+}
+
+static bool has_mount(const cJSON *request, const char *path)
+{
+    const cJSON *mounts = json_get(host_config(request), "Mounts"), *mount;
+    cJSON_ArrayForEach (mount, mounts)
+        if (text_equal(json_string(mount, "Target"), path))
+            return true;
+    return json_get(json_get(host_config(request), "Tmpfs"), path) != NULL;
+}
+
+void request_exposed_volumes(strlist *out, const cJSON *request, const cJSON *image)
+{
+    const cJSON *volumes = json_get(json_get(image, "Config"), "Volumes"), *declared;
+    cJSON_ArrayForEach (declared, volumes) {
+        autofree char *path = clean_path(declared->string ? declared->string : "");
+        if (!has_mount(request, path) && !strlist_has(out, path))
+            strlist_add(out, path);
+    }
+}

@@ -1,0 +1,39 @@
+/* Volumes that are filled once, found by a key, and only ever mounted read-only.
+ *
+ * The engine can neither rename nor relabel a volume, so nothing about one can say that it is
+ * complete. The content therefore goes into a volume with a random name, and is then published by
+ * creating an empty volume that is named after the key and whose label points to it. Creating a
+ * volume that exists returns the first, so of several writers exactly one wins. */
+#pragma once
+
+#include "backend/backend.h"
+#include "backend/docker/engine.h"
+
+/* How long a volume that is cheap to fill again is spared by pruning. */
+enum { VOLUME_KEEP_SECONDS = 24 * 60 * 60 };
+
+typedef struct {
+    const char *kind; /* a lower-case word; volumes are pruned by it */
+    const char *key;  /* letters and digits that stand for the content */
+    bytes tar;
+    const char *image_path; /* in place of `tar`: a folder of the image to copy */
+    /* Filling takes a container, which is never started. Any image will do for a tar. */
+    const char *image_id;
+    const backend_identity *identity;
+} volume_recipe;
+
+typedef struct {
+    char *name;
+    char *mountpoint; /* on the engine's machine */
+    bool is_new;      /* this call filled it */
+} volume;
+
+/* ERROR_NOT_FOUND if it was never published, or has been removed. */
+bool volume_find(volume *out, engine *e, const char *kind, const char *key, error *err);
+/* Finds it, or else fills and publishes it. */
+bool volume_ensure(volume *out, engine *e, const volume_recipe *recipe, error *err);
+void volume_free(volume *v);
+
+/* Removes the volumes of a kind that were made more than `age_seconds` ago and that no container
+ * uses. Whoever needs one again fills it again. */
+void volume_prune(engine *e, const char *kind, time_t age_seconds);

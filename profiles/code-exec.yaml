@@ -24,3 +24,6 @@ session:
   max: 64
 policy:
   approval_timeout: 5m
+  rules:
+    - {check: wipe_system, risk: critical}
+    - {check: wipe_disk, risk: critical}

@@ -1,5 +1,5 @@
 ctrun_dependency(yaml yaml-0.1)
-ctrun_library(profile base egress PkgConfig::yaml)
+ctrun_library(profile base egress rules PkgConfig::yaml)
 
 foreach(table profiles languages)
   file(GLOB files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${table}/*.yaml)

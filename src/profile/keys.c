@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "egress/egress.h"
 #include "profile/internal.h"
+#include "rules/rules.h"
 
 #define SECOND 1000ULL
 #define DAY (86400 * SECOND)
@@ -146,8 +147,8 @@ const schema route_schema = {route_fields, sizeof(credential_route), complete_ro
 
 #define RULE(member, type) .key = #member, .kind = (type), .offset = offsetof(policy_rule, member)
 static const field rule_fields[] = {
-    {RULE(match, FIELD_TEXT)},
-    {RULE(check, FIELD_TEXT)},
+    {RULE(match, FIELD_TEXT), .check = rules_validate_pattern},
+    {RULE(check, FIELD_TEXT), .check = rules_validate_check},
     {RULE(risk, FIELD_CHOICE), .choices = risks, .required = true},
     {RULE(reason, FIELD_TEXT)},
     {0},

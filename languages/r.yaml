@@ -1,0 +1,7 @@
+r:
+  aliases: [rscript]
+  extensions: [.r]
+  interpreters: [Rscript]
+  images: [ctrun/r, "r-base:4.4.2"]
+  file: main.R
+  run: [Rscript, "{file}"]

@@ -6,5 +6,6 @@ foreach(table profiles languages)
   ctrun_embed(profile shipped_${table} ${PROJECT_SOURCE_DIR}/${table} ${files})
 endforeach()
 
-file(GLOB files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/guest/boot/*.*)
-ctrun_embed(profile boot_scripts ${PROJECT_SOURCE_DIR}/src/guest/boot ${files})
+set(boot ${PROJECT_SOURCE_DIR}/src/guest/boot)
+file(GLOB_RECURSE files CONFIGURE_DEPENDS ${boot}/*.py ${boot}/*.js)
+ctrun_embed(profile boot_scripts ${boot} ${files})

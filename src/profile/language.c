@@ -48,7 +48,7 @@ static const field own_fields[] = {
     {KEY(run, FIELD_LIST)},
     {KEY(env, FIELD_ENV)},
     {KEY(boot.command, FIELD_LIST)},
-    {KEY_AT("boot.script", FIELD_TEXT, boot.script_name), .check = check_script},
+    {KEY_AT("boot.script", FIELD_LIST, boot.script_names), .check = check_script},
     {KEY(boot.forks, FIELD_BOOL)},
     {KEY(boot.repl, FIELD_BOOL)},
     {KEY(boot.unless_env, FIELD_LIST)},
@@ -74,6 +74,7 @@ void language_free(language *lang)
 {
     schema_free(lang, &language_schema);
     free(lang->name);
+    free((char *)lang->boot.script.data);
     *lang = (language){0};
 }
 
@@ -86,23 +87,31 @@ static const document *shipped_table(const char *name)
     return NULL;
 }
 
+static void complete_boot(language_boot *boot)
+{
+    if (!boot->command.count) {
+        boot->forks = boot->repl = false;
+        return;
+    }
+    buffer joined = {0};
+    strlist_each (name, &boot->script_names) {
+        bytes part = embedded_find(boot_scripts, name)->content;
+        buffer_append(&joined, part.data, part.size);
+    }
+    boot->script.size = joined.size;
+    boot->script.data = buffer_take_text(&joined);
+}
+
 static bool complete(language *lang, error *err)
 {
     if (!lang->run.count || !lang->images.count)
         return fail(err, ERROR_LANGUAGE, "%s needs both images and run; add them", lang->name);
-    if (lang->boot.command.count && !lang->boot.script_name)
+    if (lang->boot.command.count && !lang->boot.script_names.count)
         return fail(err, ERROR_LANGUAGE, "%s has boot.command; add boot.script", lang->name);
 
     if (!lang->file)
         lang->file = xformat("main%s", lang->extensions.count ? lang->extensions.items[0] : "");
-    const embedded_file *script =
-        lang->boot.command.count ? embedded_find(boot_scripts, lang->boot.script_name) : NULL;
-    if (script)
-        lang->boot.script = script->content;
-    else
-        strlist_free(&lang->boot.command);
-    lang->boot.forks &= script != NULL;
-    lang->boot.repl &= script != NULL;
+    complete_boot(&lang->boot);
     return true;
 }
 

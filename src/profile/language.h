@@ -9,12 +9,12 @@
 /* An interpreter that starts ahead of its program; see "Booted interpreters" in docs/protocol.md.
  */
 typedef struct {
-    strlist command;    /* empty where the language has none */
-    char *script_name;  /* a file of src/guest/boot */
-    bytes script;       /* embedded in the program */
-    bool forks;         /* it can serve as the parent of further interpreters */
-    bool repl;          /* it can run cells */
-    strlist unless_env; /* patterns of variables that an interpreter reads as it starts */
+    strlist command;      /* empty where the language has none */
+    strlist script_names; /* files of src/guest/boot, which are embedded in the program */
+    bytes script;         /* those, joined; the language owns it */
+    bool forks;           /* it can serve as the parent of further interpreters */
+    bool repl;            /* it can run cells */
+    strlist unless_env;   /* patterns of variables that an interpreter reads as it starts */
 } language_boot;
 
 typedef struct {

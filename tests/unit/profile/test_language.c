@@ -79,7 +79,7 @@ TEST(a_mistake_in_any_row_is_refused)
         {"go: {file: ../x}", "not a file's name"},
         {"go: {run: [go, {file}]}", "run: found keys and values"},
         {"go: {limits: {memory: 1}}", "not a size"},
-        {"go: {boot: {script: x}}", "no boot script"},
+        {"go: {boot: {script: [x]}}", "no boot script"},
         {"go: {boot: {command: [x]}}", "add boot.script"},
         {"go: {}\nGo: {}", "languages.yaml:2: duplicate language"},
     };

@@ -62,6 +62,21 @@ PRINTF(3, 4) static bool refuse(const reader *r, error *err, const char *format,
     return document_blame(r->document, &(node){.line = r->event.start_mark.line + 1}, err);
 }
 
+/* libyaml's words do not help with characters that cannot be seen, or that came along in a paste.
+ */
+static const char *remedy_for(bytes text)
+{
+    static const char *const strays[][2] = {
+        {"```", "remove the Markdown fence"},
+        {"\t", "the file has tabs, so check that it is indented with spaces"},
+        {"\u00a0", "the file has no-break spaces, so replace them with plain ones"},
+    };
+    for (size_t i = 0; i < COUNT(strays); i++)
+        if (memmem(text.data, text.size, strays[i][0], strlen(strays[i][0])))
+            return strays[i][1];
+    return "check the indentation, brackets and quotes";
+}
+
 static bool refuse_syntax(reader *r, error *err)
 {
     const yaml_parser_t *parser = &r->parser;
@@ -75,10 +90,11 @@ static bool refuse_syntax(reader *r, error *err)
     r->event.start_mark = parser->problem_mark;
     if (text_equal(parser->context, "while scanning an alias"))
         return refuse(r, err, QUOTE_STARS);
+    const char *remedy = remedy_for(r->text);
     if (!parser->context)
-        return refuse(r, err, "not YAML: %s; check the indentation and quotes", parser->problem);
-    return refuse(r, err, "not YAML: %s %s from line %zu; indent with spaces, and check the quotes",
-                  parser->problem, parser->context, parser->context_mark.line + 1);
+        return refuse(r, err, "not YAML: %s; %s", parser->problem, remedy);
+    return refuse(r, err, "not YAML: %s %s from line %zu; %s", parser->problem, parser->context,
+                  parser->context_mark.line + 1, remedy);
 }
 
 static bool advance(reader *r, error *err)

@@ -37,6 +37,9 @@ TEST(only_plain_yaml_is_accepted)
         {"a: [{file}]\n[b]: 1", "f.yaml:2: a key must be a name"},
         {"a: \"x\\0y\"", "NUL"},
         {"a:\n\tb: 1", "f.yaml:2: not YAML"},
+        {"a:\n\tb: 1\n", "has tabs"},
+        {"a:\u00a01\nb: 1\n", "no-break space"},
+        {"```yaml\na: 1\n```\n", "Markdown fence"},
         {"a: 1\nb: caf\xe9 au lait\n", "f.yaml:2: invalid"},
         {"a: [1, 2\n", "not YAML"},
     };

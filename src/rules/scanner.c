@@ -37,6 +37,8 @@ void scanner_read_code(scanner *s, dialect d, bytes code)
         return;
     if (d == DIALECT_SHELL)
         shell_read(s, code);
+    else
+        script_read(s, d, code);
     scanner_leave(s);
 }
 

@@ -1,0 +1,1 @@
+ctrun_program(ctrun-approvals policy)

@@ -1,0 +1,35 @@
+/* Reading the log, while brokers go on writing and rotating it. */
+#pragma once
+
+#include "audit/store.h"
+
+/* The log as it was at one moment. */
+typedef struct {
+    strlist paths; /* oldest first; none if nothing has been logged */
+    int current;   /* the last of those, held open against a rotation; or -1 */
+    bool has_head;
+    store_head head;
+} snapshot;
+
+#define SNAPSHOT_EMPTY ((snapshot){.current = -1})
+
+bool snapshot_take(snapshot *out, const char *folder, error *err);
+void snapshot_free(snapshot *s);
+/* Opens `paths[index]`, once. The caller closes it; -1 on failure. */
+int snapshot_open(snapshot *s, size_t index, error *err);
+
+typedef struct {
+    bytes text; /* without its newline */
+    const char *path;
+    uint64_t number;
+} log_line;
+
+/* Returns false, with `err` set, to end the reading. */
+typedef bool line_visitor(void *context, const log_line *line, error *err);
+
+/* Visits each line in order. The torn end of a file is no line. */
+bool snapshot_read(snapshot *s, line_visitor *visit, void *context, error *err);
+
+/* Visits the last `count` lines, and with `follow` each later one, for ever. */
+bool audit_tail(const char *folder, uint64_t count, bool follow, line_visitor *visit, void *context,
+                error *err);

@@ -27,7 +27,7 @@ enum {
 /* What follows \K is masked. */
 static const char *const patterns[] = {
     /* API_KEY=..., "password": "...", token: str = "...", --password ... */
-    "(?is)(?:" SECRET_NAME "[\\w-]{0,40}+|\\b(?:key|pwd|pass|auth)(?=\\W{1,6}[\"']))"
+    "(?is)(?:" SECRET_NAME "[\\w-]{0,40}+|\\b(?:key|pwd|pass|auth)(?=\\W{1,6}[rbf]?[\"']))"
     "(?:\\\\?[\"'])?\\]?(?:: *\\w+(?= *= ))? *(?:[:=]=?=?>?|(?<=[\"']),) *\\\\?" VALUE,
     "(?is)--[\\w-]{0,40}" SECRET_NAME " +" VALUE,
     "(?i)\\b(?:bearer|basic) +\\K[\\w.~+/=-]{6,}",

@@ -1,0 +1,121 @@
+"""What is imported ahead of a program, and whether the program could tell."""
+
+import os
+import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from types import ModuleType
+    from typing import Any
+
+# Most short programs start by importing one of these. Each needs those before it.
+COMMON_MODULES = ("collections", "re", "typing")
+
+
+def withdraw(known: "set[str]") -> "dict[str, ModuleType]":
+    """Takes what was imported since `known` out of sight, and returns it."""
+    taken = {name: sys.modules.pop(name) for name in list(sys.modules) if name not in known}
+    for name in taken:
+        package, _, child = name.rpartition(".")
+        if package in known:
+            vars(sys.modules[package]).pop(child, None)
+    return taken
+
+
+def restore(modules: "dict[str, ModuleType]") -> None:
+    sys.modules.update(modules)
+    for name, module in modules.items():
+        package, _, child = name.rpartition(".")
+        if package and package not in modules:
+            setattr(sys.modules[package], child, module)
+
+
+def import_unseen(name: str) -> "Any":
+    known = set(sys.modules)
+    module = __import__(name)
+    withdraw(known)
+    return module
+
+
+def leading_imports(source: bytes) -> "list[bytes]":
+    """The modules that a program imports before it does anything else."""
+    names = []
+    for line in source[:4096].split(b"\n"):
+        words = line.partition(b"#")[0].replace(b",", b" ").split()
+        if words and words[0] not in (b"import", b"from"):
+            break
+        names += words[1:2] if b"from" in words else words[1:]
+    return names
+
+
+def last_change(folder: str) -> "int | None":
+    try:
+        return os.stat(folder).st_ctime_ns
+    except OSError:
+        return None
+
+
+def draw_first_plot() -> None:
+    """Loads the backend, the font and the PNG writer, which every plot needs."""
+    import io
+
+    plotting = sys.modules["matplotlib.figure"]
+    figure = plotting.Figure()
+    figure.add_subplot(title="0").plot([0, 1])
+    figure.savefig(io.BytesIO(), format="png")
+    # The backend is chosen when it is first asked for.
+    sys.modules["matplotlib"].get_backend()
+
+
+class Imports:
+    def __init__(self) -> None:
+        self.at_start = set(sys.modules)
+        self.preloaded: set[str] = set()
+        self.rivals: set[str] = set()  # names that a program's own folder must not hold
+        self.in_reserve: list[tuple[bytes, dict[str, ModuleType]]] = []
+        self.reserve_rivals: set[str] = set()
+        site = sys.modules["site"]
+        folders = [*sys.path, site.getusersitepackages()]
+        self.folders = {folder: last_change(folder) for folder in folders}
+
+    def preload(self, names: "list[str]") -> None:
+        for name in names:
+            try:  # noqa: SIM105 (contextlib is not worth its import)
+                __import__(name)
+                if name == "matplotlib.pyplot":
+                    draw_first_plot()
+            except (Exception, SystemExit):
+                pass  # The program meets the same error if it needs the module.
+        self.preloaded = set(sys.modules) - self.at_start
+        self.rivals = {name.partition(".")[0] for name in self.preloaded}
+        if "matplotlib" in self.rivals:
+            self.rivals.add("matplotlibrc")
+
+    def fill_reserve(self) -> None:
+        """Imports the common modules out of sight, for the programs that start with them."""
+        known = []
+        for name in COMMON_MODULES:
+            known.append(set(sys.modules))
+            __import__(name)
+        self.reserve_rivals = set(sys.modules) - known[0]
+        for name in reversed(COMMON_MODULES):
+            self.in_reserve.insert(0, (name.encode(), withdraw(known.pop())))
+
+    def outdated(self) -> bool:
+        """Whether a package came or went since the boot."""
+        return any(last_change(folder) != then for folder, then in self.folders.items())
+
+    def settle(self, folder: str, source: bytes) -> bool:
+        """Readies sys.modules for a program in `folder`; false if that shadows a preloaded one."""
+        wanted = leading_imports(source) if self.in_reserve else []
+        needed = self.in_reserve[:]
+        while needed and needed[-1][0] not in wanted:
+            needed.pop()
+        if not needed and not self.rivals:
+            return True
+
+        neighbours = {name.partition(".")[0] for name in os.listdir(folder)}
+        if neighbours.isdisjoint(self.reserve_rivals):
+            for _, modules in needed:
+                restore(modules)
+        return neighbours.isdisjoint(self.rivals)

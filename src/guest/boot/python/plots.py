@@ -1,0 +1,1 @@
+../../../../images/data-science/ctrun_plots.py

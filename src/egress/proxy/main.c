@@ -1,0 +1,48 @@
+/* ctrun-egress forks a worker for each connection that the broker hands over on stdin. Loading
+ * libcurl and OpenSSL once, here, makes a connection cost a fork instead. This process itself
+ * reads neither a sandbox's bytes nor its keys, so no worker inherits another's. */
+#include <curl/curl.h>
+#include <signal.h>
+#include <unistd.h>
+
+#include "egress/handover.h"
+#include "egress/proxy/confine.h"
+#include "egress/proxy/serve.h"
+
+static void work(const int fds[HANDOVER_COUNT], const confinement *limits, pid_t server)
+{
+    close(STDIN_FILENO);
+    proxy p = {.stream = fds[HANDOVER_STREAM], .denials = fds[HANDOVER_DENIALS]};
+    error err;
+    if (confine_lifetime(server, p.denials, &err) && proxy_load(&p, fds[HANDOVER_RULES], &err) &&
+        confine_worker(limits, &p, &err))
+        serve(&p);
+    else
+        proxy_reject(&p, HTTP_INTERNAL_ERROR, "%s", err.message);
+    proxy_finish(&p);
+}
+
+int main(void)
+{
+    signal(SIGCHLD, SIG_IGN); /* the kernel reaps the workers */
+    signal(SIGPIPE, SIG_IGN);
+
+    error err;
+    confinement limits;
+    if (curl_global_init(CURL_GLOBAL_DEFAULT) != CURLE_OK)
+        return EXIT_CTRUN_ERROR;
+    if (!confine_prepare(&limits, &err))
+        return error_report(&err);
+
+    pid_t server = getpid();
+    for (int fds[HANDOVER_COUNT]; handover_receive(fds, STDIN_FILENO);) {
+        if (fork() == 0) {
+            work(fds, &limits, server);
+            _exit(EXIT_SUCCESS);
+        }
+        for (size_t i = 0; i < COUNT(fds); i++)
+            close(fds[i]);
+    }
+    confinement_free(&limits);
+    return EXIT_SUCCESS;
+}

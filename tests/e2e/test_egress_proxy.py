@@ -1,89 +1,20 @@
-"""ctrun-egress alone: these tests stand in for the broker, and send what a sandbox might."""
+"""ctrun-egress alone: these tests send it what a sandbox might."""
 
 import hashlib
 import http.client
 import json
-import os
 import socket
 import ssl
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
+from egress_driver import KEY, Proxy
 from egress_mocks import BIG, Mock, make_certificate
-from harness import BUILD, wait_until
+from harness import wait_until
 
-KEY = "sk-test/0123+4567=89abcdef"
 MASKED = "Bearer " + "*" * len(KEY)
-
-
-class Connection:
-    def __init__(self, stream, denials):
-        self.stream, self.denial_socket = stream, denials
-        stream.settimeout(30)
-
-    def send(self, data):
-        self.stream.sendall(data.encode() if isinstance(data, str) else data)
-        return self
-
-    def response(self, method="GET"):
-        response = http.client.HTTPResponse(self.stream, method=method)
-        response.begin()
-        return response
-
-    def ask(self, target, *headers, method="GET", body=b""):
-        self.send("\r\n".join([f"{method} {target} HTTP/1.1", *headers, "", ""]))
-        return self.send(body).response(method) if body else self.response(method)
-
-    def tunnel(self, host):
-        assert self.ask(host, method="CONNECT").status == 200
-        return self
-
-    def rest(self):
-        return self.stream.makefile("rb").read()
-
-    def denials(self):
-        try:
-            return self.denial_socket.recv(4096, socket.MSG_DONTWAIT).decode()
-        except BlockingIOError:
-            return ""
-
-    def close(self):
-        self.stream.close()
-        self.denial_socket.close()
-
-
-class Proxy:
-    def __init__(self, **variables):
-        self.control, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
-        with theirs:
-            program = BUILD / "libexec/ctrun/ctrun-egress"
-            self.process = subprocess.Popen([program], stdin=theirs, env=variables)
-        self.connections = []
-
-    def connect(self, *allow, route=None):
-        routes = [{"name": "api", "url": route, "header": f"Authorization: Bearer {KEY}", "key": KEY}]
-        (stream, their_stream), (denials, their_denials) = socket.socketpair(), socket.socketpair()
-        with their_stream, their_denials, open(os.memfd_create("rules"), "w") as rules:
-            json.dump({"allow": allow, "routes": routes if route else []}, rules)
-            rules.seek(0)
-            fds = [their_stream.fileno(), their_denials.fileno(), rules.fileno()]
-            socket.send_fds(self.control, [b"\0"], fds)
-        self.connections.append(Connection(stream, denials))
-        return self.connections[-1]
-
-    def workers(self):
-        listing = ["ps", "-o", "pid=", "--ppid", str(self.process.pid)]
-        return subprocess.run(listing, capture_output=True, text=True, check=False).stdout.split()
-
-    def __enter__(self):
-        return self
-
-    def __exit__(self, *_):
-        for connection in self.connections:
-            connection.close()
-        self.control.close()
-        assert self.process.wait(30) == 0
 
 
 @pytest.fixture(scope="module")
@@ -203,6 +134,15 @@ def test_a_name_leads_to_loopback_only_if_that_address_is_listed(proxy):
         assert "a loopback address" in denied.denials()
         assert web.connections == 0
         assert proxy.connect(name, web.host).ask(f"http://LocalHost.:{web.port}/").status == 200
+
+
+def test_only_allowed_names_are_resolved_and_each_just_once(tmp_path):
+    world = Path(__file__).with_name("egress_dns_world.py")
+    command = ["unshare", "--map-root-user", "--net", "--mount", sys.executable, world, tmp_path]
+    assert json.loads(subprocess.check_output(command, timeout=60)) == {
+        "statuses": [200, 403, 200, 403],
+        "asked": ["changing", "changing", "mixed"],
+    }
 
 
 def test_a_server_that_is_down_is_no_denial(proxy):

@@ -5,6 +5,7 @@
 #include <sys/utsname.h>
 
 #include "backend/docker/reference.h"
+#include "backend/docker/traits.h"
 #include "base/clock.h"
 #include "base/text.h"
 
@@ -12,9 +13,6 @@ enum {
     /* Bounds the harm of a change that the engine did not report. */
     TRUST_MS = 5000,
     MOST_NAMES = 64,
-    /* Docker 23 to 28.0 builds with BuildKit, and does not report the tags that it sets. */
-    FIRST_SILENT_API = 42,
-    LAST_SILENT_API = 48,
 };
 
 struct catalog {
@@ -70,18 +68,11 @@ static bool heard_anything(catalog *c)
     }
 }
 
-/* Podman's events come by way of a log, too late to rely on. */
-static bool reports_changes(const engine_contact *contact)
-{
-    return !contact->is_podman &&
-           (contact->api < FIRST_SILENT_API || contact->api > LAST_SILENT_API);
-}
-
 static int open_events(engine *e)
 {
-    engine_contact contact;
+    scoped(engine_traits) traits = {0};
     error ignored;
-    if (!engine_find(&contact, e, &ignored) || !reports_changes(&contact))
+    if (!engine_traits_read(&traits, e, &ignored) || !engine_traits_report_images(&traits))
         return -1;
     /* The engine sends the headers before it subscribes; `since` covers the gap. */
     autofree char *filter = engine_escape("{\"type\":[\"image\"]}");

@@ -82,13 +82,6 @@ static bool resolve_image(backend *base, confinement *c, const image_query *quer
     return true;
 }
 
-static bool read_traits(engine_traits *out, engine *e, error *err)
-{
-    owned(cJSON) *info = engine_info(e, err);
-    out->cpus = json_count(info, "NCPU");
-    return info && engine_find(&out->contact, e, err);
-}
-
 static bool check_outside(const strlist *folders, const char *path, error *err)
 {
     strlist_each (folder, folders)
@@ -125,11 +118,12 @@ static bool freeze_volume(cJSON *request, docker *self, const confinement *c, co
 
 static cJSON *build_request(docker *self, const confinement *c, const cJSON *image, error *err)
 {
-    engine_traits traits;
-    if (!read_traits(&traits, self->engine, err))
+    scoped(engine_traits) traits = {0};
+    if (!engine_traits_read(&traits, self->engine, err))
         return NULL;
     owned(cJSON) *request = request_new(c->image_id, GUEST_PATH);
     request_confine(request, c, &traits);
+    request_filter_syscalls(request, &traits);
     if (!guest_files_mount(request, self->engine, &self->identity, err))
         return NULL;
 
@@ -141,39 +135,21 @@ static cJSON *build_request(docker *self, const confinement *c, const cJSON *ima
     return take(request);
 }
 
-static bool is_gvisor(const cJSON *info, const char *runtime)
-{
-    if (!runtime && !(runtime = json_string(info, "DefaultRuntime")))
-        return false;
-    const cJSON *known = json_get(json_get(info, "Runtimes"), runtime);
-    const char *program = json_string(known, "path");
-    if (!program && !(program = json_string(known, "runtimeType")))
-        program = runtime;
-    return strstr(basename(program), "runsc") != NULL;
-}
-
 /* Under gVisor the guest sees no real cgroup. The engine must then be able to enforce each cap, and
  * have recorded it as it was asked for. */
 static bool engine_vouches(engine *e, const char *id, const cJSON *asked)
 {
-    static const struct {
-        const char *cap, *ability;
-    } caps[] = {{"Memory", "MemoryLimit"},
-                {"MemorySwap", "SwapLimit"},
-                {"NanoCpus", "CpuCfsQuota"},
-                {"PidsLimit", "PidsLimit"}};
-
+    scoped(engine_traits) traits = {0};
     error ignored;
-    owned(cJSON) *info = engine_info(e, &ignored);
-    if (!is_gvisor(info, json_string(asked, "Runtime")) ||
-        text_equal(json_string(info, "CgroupDriver"), "none"))
+    if (!engine_traits_read(&traits, e, &ignored) ||
+        !engine_traits_is_gvisor(&traits, json_string(asked, "Runtime")))
         return false;
 
     owned(cJSON) *container = engine_get(e, &ignored, "/containers/%s/json", id);
-    for (size_t i = 0; i < COUNT(caps); i++) {
-        uint64_t recorded = json_count(json_get(container, "HostConfig"), caps[i].cap);
-        if (!json_is_true(info, caps[i].ability) || recorded == 0 ||
-            recorded != json_count(asked, caps[i].cap))
+    for (const engine_cap *cap = engine_caps; cap->name; cap++) {
+        uint64_t recorded = json_count(json_get(container, "HostConfig"), cap->request_key);
+        if (!engine_traits_enforce(&traits, cap) || recorded == 0 ||
+            recorded != json_count(asked, cap->request_key))
             return false;
     }
     return true;
@@ -299,8 +275,8 @@ static void equivalent_command(backend *base, strlist *out, const confinement *c
     docker *self = (docker *)base;
     /* Without an engine, the line lacks only what depends on one. */
     error ignored;
-    engine_traits traits = {0};
-    owned(cJSON) *image = c->image_id && read_traits(&traits, self->engine, &ignored)
+    scoped(engine_traits) traits = {0};
+    owned(cJSON) *image = c->image_id && engine_traits_read(&traits, self->engine, &ignored)
                               ? catalog_inspect(self->catalog, c->image_id, &ignored)
                               : NULL;
     owned(cJSON) *request = request_new(c->image, command->items[0]);

@@ -5,7 +5,17 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "base/embed.h"
 #include "base/text.h"
+
+extern const embedded_file docker_files[];
+
+/* seccomp.json lists the calls, and the order of arguments, of these machines. */
+#if defined(__x86_64__) || defined(__aarch64__)
+#define SECCOMP_PROFILE_FITS true
+#else
+#define SECCOMP_PROFILE_FITS false
+#endif
 
 enum {
     OPEN_FILES = 4096,
@@ -165,6 +175,17 @@ void request_confine(cJSON *request, const confinement *c, const engine_traits *
     tie_to_stream(request);
     cap_resources(host_config(request), &c->limits, traits);
     confine_files(request, c, user);
+}
+
+/* The profile allows less than Docker's, and for one architecture in place of three, which also
+ * makes it quicker for the runtime to compile. Podman would take the value for a file's name. */
+void request_filter_syscalls(cJSON *request, const engine_traits *traits)
+{
+    if (!SECCOMP_PROFILE_FITS || traits->seccomp != SECCOMP_STOCK || traits->contact.is_podman)
+        return;
+    autofree char *option =
+        xformat("seccomp=%s", embedded_find(docker_files, "seccomp.json")->content.data);
+    cJSON_AddItemToArray(json_get(host_config(request), "SecurityOpt"), cJSON_CreateString(option));
 }
 
 /* As the engine reads a declared path: from the root, with no ".", ".." or spare slash. */

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "backend/backend.h"
-#include "backend/docker/engine.h"
+#include "backend/docker/traits.h"
 
 #define GUEST_FOLDER "/.ctrun"
 #define GUEST_NAME "ctrun-guest"
@@ -21,15 +21,12 @@ cJSON *request_mount(cJSON *request, const char *type, const char *source, const
 /* Asks for all three standard streams; an exec takes the same keys. */
 void request_attach(cJSON *request);
 
-/* What a request depends on besides the confinement. `{0}` is an engine that nothing is known of.
- */
-typedef struct {
-    engine_contact contact;
-    uint64_t cpus;
-} engine_traits;
-
 /* Adds everything that `c` asks for. */
 void request_confine(cJSON *request, const confinement *c, const engine_traits *traits);
+
+/* Adds ctrun's seccomp profile, where the engine would otherwise use its stock one. A command line
+ * can take a profile only as a file, so this is apart from the rest. */
+void request_filter_syscalls(cJSON *request, const engine_traits *traits);
 
 /* Appends the paths that `image`, as the engine describes it, declares as volumes and that
  * `request` has no mount for. The engine would make each a writable place with no cap. */

@@ -1,0 +1,2 @@
+ctrun_library(doctor docker_backend profile)
+ctrun_program(ctrun-doctor doctor)

@@ -1,0 +1,63 @@
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "admin/doctor/checks.h"
+#include "base/file.h"
+#include "base/paths.h"
+#include "base/process.h"
+#include "base/result.h"
+#include "base/text.h"
+
+static cJSON *ask_ctrun(char **argv, error *err)
+{
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC) < 0) {
+        fail_errno(err, ERROR_IO, "cannot make a pipe");
+        return NULL;
+    }
+    autoclose int reading = ends[0], writing = ends[1];
+    process_spec spec = {.argv = argv, .fds = (int[]){-1, writing, -1}, .fd_count = 3};
+    pid_t pid;
+    if (!process_spawn(&pid, &spec, err))
+        return NULL;
+    close_fd(&writing);
+
+    scoped(buffer) output = {0};
+    bool complete = file_read_fd(&output, reading, argv[0], MIB, err);
+    close_fd(&reading);
+    process_wait(pid);
+    return complete ? json_parse(buffer_bytes(&output), err) : NULL;
+}
+
+static bool try_profile(char *name, error *err)
+{
+    autofree char *ctrun = paths_program("../../bin/ctrun");
+    char *argv[] = {ctrun, "run", "--no-daemon", "--json", "--pull=never", "-p", name, "ls", NULL};
+    owned(cJSON) *result = ask_ctrun(argv, err);
+    if (!result || !result_check(result, err))
+        return false;
+    return text_equal(json_string(result, "status"), "ok") ||
+           fail(err, ERROR_INTERNAL, "a trial did not end well; see why with `ctrun run -p %s ls`",
+                name);
+}
+
+void try_container(cJSON *report)
+{
+    error err;
+    if (try_profile("code-exec", &err))
+        report_add(report, "container", FINDING_OK, NULL,
+                   "a program ran, and the kernel enforced every limit");
+    else
+        report_error(report, "container", FINDING_PROBLEM, &err);
+}
+
+void try_bubblewrap(cJSON *report)
+{
+    error err;
+    if (try_profile("chatbot", &err)) {
+        report_add(report, "bubblewrap", FINDING_OK, NULL, "a program ran, so tiers 1 and 2 work");
+        return;
+    }
+    fail_context(&err, "tiers 1 and 2 cannot run");
+    report_error(report, "bubblewrap", FINDING_WARNING, &err);
+}

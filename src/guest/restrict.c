@@ -3,9 +3,9 @@
 #include <errno.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/process.h"
 #include "guest/restrict_calls.h"
 #include "guest/restrict_landlock.h"
 #include "guest/restrict_loader.h"
@@ -54,7 +54,7 @@ static bool limit_processes(rlim_t most)
         _exit(0);
     bool holds = child < 0 && errno == EAGAIN;
     if (child > 0)
-        process_wait(child);
+        waitpid(child, NULL, 0);
     return setrlimit(RLIMIT_NPROC, &wanted) == 0 && holds;
 }
 

@@ -8,7 +8,6 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "base/process.h"
 #include "guest/restrict_filter.h"
 
 /* It lasts as long as the guest. */
@@ -62,9 +61,12 @@ static bool start_watching(error *err)
     sigfillset(&all);
     sem_init(&guard.started, 0, 0);
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    bool started = thread_spawn(watch, NULL, err) && sem_wait(&guard.started) == 0;
+    pthread_t thread;
+    int problem = pthread_create(&thread, NULL, watch, NULL);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
-    return started;
+    errno = problem;
+    return (problem == 0 && sem_wait(&guard.started) == 0) ||
+           fail_errno(err, ERROR_CONFINEMENT, "cannot start the guest's second thread");
 }
 
 bool loader_guard_start(pid_t *thread_out, const strlist *loaders, error *err)

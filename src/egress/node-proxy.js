@@ -1,17 +1,18 @@
 // Makes fetch, http and https use the sandbox's proxy, which Node does not do by itself.
-// Node loads this ahead of every program, so it leaves the slow modules unloaded until needed.
+// Node loads this ahead of every program, so TLS and fetch stay unloaded until needed.
 "use strict";
 
+const http = require("http");
 const net = require("net");
 
 const proxyUrl = process.env.https_proxy;
-const direct = (process.env.no_proxy ?? "").split(",").map((host) => host.trim());
+const direct = (process.env.no_proxy || "").split(",").map((host) => host.trim());
 
 // Calls back once with a socket to the host, or with the proxy's reason for refusing.
 function openTunnel(host, port, callback) {
   const proxy = new URL(proxyUrl);
   const target = `${net.isIPv6(host) ? `[${host}]` : host}:${port}`;
-  require("http")
+  http
     .request({
       method: "CONNECT",
       path: target,
@@ -28,35 +29,36 @@ function openTunnel(host, port, callback) {
     .end();
 }
 
-// fetch has no option for a proxy, but it sends through whatever dispatcher this symbol holds.
-// Its own sets the symbol when it loads, and only that instance leads to the class.
-function routeFetch() {
-  const slot = Symbol.for("undici.globalDispatcher.1");
-  new Headers();
-  const Agent = globalThis[slot].constructor;
-  if (Agent.name !== "Agent") return; // The program has chosen a dispatcher.
-
-  globalThis[slot] = new Agent({
-    connect({ hostname, protocol, port }, callback) {
-      const host = hostname.replace(/^\[|\]$/g, "");
-      const secure = protocol === "https:";
-      port = Number(port) || (secure ? 443 : 80);
-      const finish = (error, socket) => {
-        if (error || !secure) return callback(error, socket);
-        const servername = net.isIP(host) ? undefined : host;
-        whenReady(require("tls").connect({ socket, host, servername }), "secureConnect", callback);
-      };
-      if (direct.includes(host)) whenReady(net.connect(port, host), "connect", finish);
-      else openTunnel(host, port, finish);
-    },
-  });
-}
-
 function whenReady(socket, event, callback) {
   socket.once("error", callback).once(event, () => {
     socket.off("error", callback);
     callback(null, socket);
   });
+}
+
+function connectForFetch({ hostname, protocol, port }, callback) {
+  const host = hostname.replace(/^\[|\]$/g, "");
+  const secure = protocol === "https:";
+  port = Number(port) || (secure ? 443 : 80);
+  const finish = (error, socket) => {
+    if (error || !secure) return callback(error, socket);
+    const servername = net.isIP(host) ? undefined : host;
+    whenReady(require("tls").connect({ socket, host, servername }), "secureConnect", callback);
+  };
+  if (direct.includes(host)) whenReady(net.connect(port, host), "connect", finish);
+  else openTunnel(host, port, finish);
+}
+
+// fetch has no option for a proxy, but it sends through the dispatcher in a global symbol. Loading
+// it puts a plain Agent there, which is the only way to that class. Any other dispatcher is the
+// program's own choice.
+function routeFetch() {
+  new Headers();
+  for (const slot of Object.getOwnPropertySymbols(globalThis)) {
+    if (!String(slot.description).startsWith("undici.globalDispatcher.")) continue;
+    const Agent = globalThis[slot].constructor;
+    if (Agent.name === "Agent") globalThis[slot] = new Agent({ connect: connectForFetch });
+  }
 }
 
 function hookFetch() {
@@ -69,27 +71,25 @@ function hookFetch() {
   };
 }
 
-// Every agent, the libraries' own too, opens its connections in createSocket. One that replaces
-// createConnection or has a proxy of its own connects to the sandbox, and is left alone.
+// Every agent opens its connections in createSocket. One that does its own proxying is left alone.
 function hookAgents() {
-  const { prototype } = require("http").Agent;
-  const plainCreateSocket = prototype.createSocket;
-  prototype.createSocket = function createSocket(request, options, callback) {
+  const plainCreateSocket = http.Agent.prototype.createSocket;
+  http.Agent.prototype.createSocket = function createSocket(request, options, callback) {
     const { host, port, socketPath } = options;
-    const secure = this.protocol === "https:";
-    const usual = secure ? require("https").Agent.prototype : prototype;
-    if (socketPath || direct.includes(host) || this.createConnection !== usual.createConnection)
+    const proxied = this.proxy || this.options.proxyEnv || this.createSocket !== createSocket;
+    if (proxied || socketPath || direct.includes(host))
       return plainCreateSocket.call(this, request, options, callback);
 
     openTunnel(host, port, (error, socket) => {
       if (error) return callback(error);
-      // createSocket calls this before it returns. Over TLS, `socket` is what it runs on.
-      this.createConnection = (given) =>
-        secure ? usual.createConnection.call(this, { ...given, socket }) : socket;
+      // createSocket calls this before it returns. An https agent starts TLS on `socket`.
+      const usual = this.createConnection;
+      this.createConnection = (given, done) =>
+        this.protocol === "https:" ? usual.call(this, { ...given, socket }, done) : socket;
       try {
         plainCreateSocket.call(this, request, options, callback);
       } finally {
-        delete this.createConnection;
+        this.createConnection = usual;
       }
     });
   };

@@ -1,7 +1,7 @@
 /* The broker's end. One ctrun-egress starts with the first connection, forks a worker for each,
  * and exits when the broker does. */
+#include <ctype.h>
 #include <errno.h>
-#include <string.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -80,8 +80,9 @@ static bool route_check(const egress_route *route, error *err)
         return false;
     if (!route->key || !*route->key)
         return fail(err, ERROR_PROFILE, "its key is empty");
-    if (!strchr(route->header, ':') || strpbrk(route->header, "\r\n"))
-        return fail(err, ERROR_PROFILE, "its header and key must make one line, NAME: VALUE");
+    for (const char *c = route->header; *c; c++)
+        if (iscntrl((unsigned char)*c))
+            return fail(err, ERROR_PROFILE, "its key must be one line with no control characters");
     return true;
 }
 

@@ -36,10 +36,14 @@ int main(void)
 
     pid_t server = getpid();
     for (int fds[HANDOVER_COUNT]; handover_receive(fds, STDIN_FILENO);) {
-        if (fork() == 0) {
+        pid_t worker = fork();
+        if (worker == 0) {
             work(fds, &limits, server);
             _exit(EXIT_SUCCESS);
         }
+        if (worker < 0)
+            proxy_reject(&(proxy){.stream = fds[HANDOVER_STREAM]}, HTTP_UNAVAILABLE,
+                         "the host has no room for another connection; try again");
         for (size_t i = 0; i < COUNT(fds); i++)
             close(fds[i]);
     }

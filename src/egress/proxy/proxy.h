@@ -13,6 +13,7 @@ enum {
     HTTP_HEAD_TOO_LARGE = 431,
     HTTP_INTERNAL_ERROR = 500,
     HTTP_BAD_GATEWAY = 502,
+    HTTP_UNAVAILABLE = 503,
 };
 
 /* How long a request's head, a ClientHello or connecting to a server may take. */

@@ -87,7 +87,7 @@ static void serve_tunnelled_request(proxy *p, const destination *server, int *up
     scoped(request) r = {0};
     if (!read_request(&r, p))
         return;
-    if (*r.target != '/')
+    if (!text_starts_with(r.target, "/"))
         proxy_reject(p, HTTP_BAD_REQUEST, "bad request: in a tunnel, its target must be a path");
     else if (is_this_proxy(server))
         route_serve(p, &r, r.target);
@@ -134,7 +134,7 @@ void serve(proxy *p)
         return;
     if (text_equal(r.method, "CONNECT"))
         serve_tunnel(p, &r);
-    else if (*r.target == '/')
+    else if (text_starts_with(r.target, "/"))
         route_serve(p, &r, r.target);
     else
         serve_url(p, &r);

@@ -60,8 +60,10 @@ static bool append(audit_log *log, const cJSON *record, error *err)
 {
     if (chain_append(log->folder, record, STORE_FILE_SIZE, err))
         return true;
-    return fail(err, ERROR_AUDIT, "%s; nothing runs without an audit record, so free some space or "
-                "repair that path", err->message);
+    return fail(err, ERROR_AUDIT,
+                "%s; nothing runs without an audit record, so free some space or "
+                "repair that path",
+                err->message);
 }
 
 bool audit_write_decision(audit_log *log, const audit_subject *subject, const audit_decision *d,

@@ -21,8 +21,7 @@ enum {
 
 #define SECRET_NAME "(?:secret|token|passw(?:or)?d|passphrase|credential|[_-]key|apikey|_pwd|_pass)"
 /* Masks a quoted value up to its own closing quote, or else a bare word. */
-#define VALUE                                                                                      \
-    "(?:[rbf]?(\"{3}|'{3}|[\"'`])\\K(?:\\\\.|(?!\\1).)*+|\\K[^\\s\"'`;&]++)"
+#define VALUE "(?:[rbf]?(\"{3}|'{3}|[\"'`])\\K(?:\\\\.|(?!\\1).)*+|\\K[^\\s\"'`;&]++)"
 
 /* What follows \K is masked. */
 static const char *const patterns[] = {

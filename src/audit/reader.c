@@ -34,7 +34,8 @@ bool snapshot_take(snapshot *out, const char *folder, error *err)
 
     /* The head is empty if its first writer was killed. */
     autoclose int head = openat(s.fd, STORE_HEAD, READ_FLAGS);
-    out->has_head = store_read_head(&out->head, head) || (head >= 0 && lseek(head, 0, SEEK_END) == 0);
+    out->has_head =
+        store_read_head(&out->head, head) || (head >= 0 && lseek(head, 0, SEEK_END) == 0);
     return true;
 }
 

@@ -145,7 +145,8 @@ cJSON *audit_report(const char *folder, const report_filter *filter, error *err)
 }
 
 /* Steps over the text that fits the first of these formats to fit. */
-static bool accept_format(struct tm *parts, const char **text, const char *first, const char *second)
+static bool accept_format(struct tm *parts, const char **text, const char *first,
+                          const char *second)
 {
     for (const char *format = first; format; format = format == first ? second : NULL) {
         struct tm read = *parts;
@@ -186,7 +187,8 @@ bool report_parse_time(uint64_t *unix_ms, const char *text, error *err)
         return true;
     /* A bare number might be a year or a Unix time as well as seconds. */
     uint64_t ago, now = record_now();
-    if (*text && isalpha((unsigned char)text[strlen(text) - 1]) && parse_duration(&ago, text, err)) {
+    if (*text && isalpha((unsigned char)text[strlen(text) - 1]) &&
+        parse_duration(&ago, text, err)) {
         *unix_ms = now - MIN(ago, now);
         return true;
     }

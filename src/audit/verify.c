@@ -30,8 +30,10 @@ static bool check_place(const verifier *v, const record_frame *frame, error *err
                     ": records were removed, repeated or moved",
                     seq, last->seq);
     return text_equal(frame->prev.hex, last->hash.hex) ||
-           fail(err, ERROR_AUDIT, "record %" PRIu64 " does not chain to the one before it: one of "
-                "them was replaced", seq);
+           fail(err, ERROR_AUDIT,
+                "record %" PRIu64 " does not chain to the one before it: one of "
+                "them was replaced",
+                seq);
 }
 
 static bool check_record(verifier *v, bytes line, error *err)
@@ -47,8 +49,10 @@ static bool check_record(verifier *v, bytes line, error *err)
 
     const chain_link *head = &v->snapshot->head.link;
     if (frame.link.seq == head->seq && !text_equal(frame.link.hash.hex, head->hash.hex))
-        return fail(err, ERROR_AUDIT, "record %" PRIu64 " is not the one that the head names: the "
-                    "log was rewritten", head->seq);
+        return fail(err, ERROR_AUDIT,
+                    "record %" PRIu64 " is not the one that the head names: the "
+                    "log was rewritten",
+                    head->seq);
     v->anchored |= text_equal(frame.link.hash.hex, v->options->anchor);
     v->result->last = frame.link;
     v->result->records++;

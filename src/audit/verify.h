@@ -9,8 +9,8 @@ typedef struct {
 } verify_options;
 
 typedef struct {
-    uint64_t records;  /* before the first problem */
-    chain_link last;   /* the last of those */
+    uint64_t records;   /* before the first problem */
+    chain_link last;    /* the last of those */
     char problem[1024]; /* empty if the log is intact */
 } verification;
 

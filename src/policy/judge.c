@@ -49,7 +49,8 @@ static size_t line_of(bytes code, const char *place)
 
 /* The first finding of the highest risk decides. A reason goes into the audit log, so it gives a
  * line number and never quotes the code's arguments. */
-static void raise_risk(judgement *j, risk to, const char *rule, const char *place, const char *cause)
+static void raise_risk(judgement *j, risk to, const char *rule, const char *place,
+                       const char *cause)
 {
     verdict *v = j->verdict;
     if (to <= v->risk)

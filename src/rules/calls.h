@@ -4,11 +4,11 @@
 #include "rules/scanner.h"
 
 typedef enum {
-    CALL_COMMAND,  /* its first argument is a line for a shell, or a list of words */
-    CALL_WORDS,    /* its arguments are the command's words */
-    CALL_EXEC,     /* the same, after the path of the program */
+    CALL_COMMAND, /* its first argument is a line for a shell, or a list of words */
+    CALL_WORDS,   /* its arguments are the command's words */
+    CALL_EXEC,    /* the same, after the path of the program */
     CALL_RMTREE,
-    CALL_REMOVE,   /* as CALL_RMTREE, if its options say `recursive` */
+    CALL_REMOVE, /* as CALL_RMTREE, if its options say `recursive` */
     CALL_CHMOD,
     CALL_EVAL,
     CALL_OPEN,

@@ -12,9 +12,7 @@ static bool runs(const act *a, const char *programs)
 
 static bool has_argument(const act *a, bool (*test)(const char *word))
 {
-    words_each (word, a->arguments)
-        if (test(word))
-            return true;
+    words_each(word, a->arguments) if (test(word)) return true;
     return false;
 }
 
@@ -66,9 +64,9 @@ static bool is_device(const char *word)
 
 static bool is_disk(const char *word)
 {
-    static const char *const disks[] = {"/dev/sd",     "/dev/hd",      "/dev/vd",   "/dev/xvd",
-                                        "/dev/nvme",   "/dev/mmcblk",  "/dev/md",   "/dev/dm-",
-                                        "/dev/disk",   "/dev/mapper/", NULL};
+    static const char *const disks[] = {"/dev/sd",   "/dev/hd",      "/dev/vd", "/dev/xvd",
+                                        "/dev/nvme", "/dev/mmcblk",  "/dev/md", "/dev/dm-",
+                                        "/dev/disk", "/dev/mapper/", NULL};
     autofree char *path = tidy_path(word);
     return path && starts_with_any(path, disks);
 }
@@ -84,7 +82,8 @@ static bool removes_recursively(const act *a)
 {
     if (!runs(a, "rm"))
         return false;
-    words_each (word, a->arguments) {
+    words_each(word, a->arguments)
+    {
         if (text_equal(word, "--"))
             return false;
         if (is_recursive_flag(word))
@@ -126,9 +125,8 @@ static bool writes_to(const act *a, bool (*test)(const char *word))
     if (!is_dd && !runs(a, "cp mv"))
         return false;
     const char *target = "";
-    words_each (word, a->arguments)
-        if (is_dd ? text_starts_with(word, "of=") : *word != '-')
-            target = is_dd ? word + strlen("of=") : word;
+    words_each(word, a->arguments) if (is_dd ? text_starts_with(word, "of=") : *word != '-')
+        target = is_dd ? word + strlen("of=") : word;
     return test(target);
 }
 
@@ -169,9 +167,7 @@ static bool opens_to_all(const act *a)
     bytes words = a->arguments;
     if (a->kind == ACT_CALL)
         words_pop(&words);
-    words_each (word, words)
-        if (*word != '-')
-            return is_open_mode(word);
+    words_each(word, words) if (*word != '-') return is_open_mode(word);
     return false;
 }
 

@@ -161,7 +161,7 @@ static bytes read_launcher(scanner *s, const char *program, const launcher *l, b
 
 static void read_find(scanner *s, bytes words)
 {
-    if (!scanner_enter(s))
+    if (!scanner_spend(s, words.size) || !scanner_enter(s))
         return;
     for (const char *word; (word = words_pop(&words));) {
         if (!word_among(word, "-exec -execdir -ok -okdir"))

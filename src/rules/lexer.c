@@ -20,7 +20,7 @@ static bool is_among(char c, const char *characters)
     return c && strchr(characters, c);
 }
 
-static bool accept(lexer *l, bytes text)
+static inline bool accept(lexer *l, bytes text)
 {
     bool found = (size_t)(l->end - l->at) >= text.size && *l->at == *text.data &&
                  memcmp(l->at, text.data, text.size) == 0;
@@ -125,7 +125,7 @@ static void read_string(lexer *l, bytes prefix)
 
     buffer_truncate(&l->string, 0);
     l->at += quote.size;
-    while (l->at < l->end && !l->scanner->too_deep && !(one_line && *l->at == '\n') &&
+    while (l->at < l->end && !l->scanner->over_limit && !(one_line && *l->at == '\n') &&
            !accept(l, quote)) {
         if (accept(l, LITERAL("\\")))
             read_escape(l, raw);
@@ -188,7 +188,7 @@ void lexer_advance(lexer *l)
     l->previous = l->token;
     skip_blanks(l);
     const char *start = l->at;
-    token_kind kind = l->at == l->end || l->scanner->too_deep ? TOKEN_END : read_token(l);
+    token_kind kind = l->at == l->end || l->scanner->over_limit ? TOKEN_END : read_token(l);
     l->token = (token){kind, {start, (size_t)(l->at - start)}};
 }
 

@@ -33,6 +33,6 @@ typedef struct {
 /* An act lasts only as long as the call. */
 typedef void act_observer(void *context, const act *a);
 
-/* Both take linear time, put up with any syntax error, and fail only past SCAN_MOST_DEPTH. */
+/* Both take linear time, put up with any syntax error, and fail only on too deep a nesting. */
 bool scan_code(dialect d, bytes code, act_observer *observer, void *context, error *err);
 bool scan_command(const strlist *command, act_observer *observer, void *context, error *err);

@@ -15,7 +15,8 @@ typedef struct {
     bytes code; /* the outermost */
     const char *place;
     unsigned depth;
-    bool too_deep; /* ends the scan */
+    size_t bytes_left; /* nested code is read again at each level, but only so often */
+    bool over_limit;   /* ends the scan */
 } scanner;
 
 /* What is known of a command's input, and then of its output. */
@@ -32,6 +33,8 @@ void scanner_move(scanner *s, const char *place);
 /* Goes one level deeper, unless that is too deep. */
 bool scanner_enter(scanner *s);
 void scanner_leave(scanner *s);
+/* Accounts for reading that much text, unless that is too much. */
+bool scanner_spend(scanner *s, size_t size);
 
 void scanner_read_code(scanner *s, dialect d, bytes code);
 void scanner_read_command(scanner *s, bytes words, flow *io);

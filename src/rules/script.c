@@ -155,11 +155,11 @@ static void skip_brackets(script *s)
 /* An argument, or the right side of an assignment, as far as it has been read. */
 typedef struct {
     buffer *words;
-    size_t start;     /* of this value within those */
-    size_t open;      /* brackets that only group or list */
+    size_t start; /* of this value within those */
+    size_t open;  /* brackets that only group or list */
     bool is_list;
-    bool is_command;  /* so a variable's value is worth following */
-    bool is_option;   /* a keyword argument of no interest */
+    bool is_command; /* so a variable's value is worth following */
+    bool is_option;  /* a keyword argument of no interest */
 } value;
 
 static void end_word(value *v)
@@ -209,7 +209,8 @@ static void read_value_part(script *s, value *v)
             buffer_append_text(v->words, UNKNOWN);
         else if (next_among(s, "("))
             skip_brackets(s);
-    } else if (next_among(s, "{") || (next_among(s, "( [") && token_ends_value(s->lexer.previous))) {
+    } else if (next_among(s, "{") ||
+               (next_among(s, "( [") && token_ends_value(s->lexer.previous))) {
         skip_brackets(s);
         buffer_append_text(v->words, UNKNOWN);
     } else if (next_among(s, "( [")) {
@@ -278,7 +279,8 @@ static qualified read_alias_target(script *s)
 
 static void read_assignment(script *s, bytes name)
 {
-    binding *b = at(s, TOKEN_STRING) || next_among(s, "[") ? bindings_add(&s->bindings, name) : NULL;
+    binding *b =
+        at(s, TOKEN_STRING) || next_among(s, "[") ? bindings_add(&s->bindings, name) : NULL;
     if (!b) {
         qualified target = read_alias_target(s);
         bind_alias(s, name, &target);
@@ -321,7 +323,8 @@ static void read_python_import(script *s, const qualified *module)
     scanner *scan = s->lexer.scanner;
     bool bracketed = accept(s, "(");
     if (accept(s, "*") && !strchr(module->text, '.') &&
-        call_module_matters(DIALECT_PYTHON, module->text) && !strlist_has(&s->starred, module->text))
+        call_module_matters(DIALECT_PYTHON, module->text) &&
+        !strlist_has(&s->starred, module->text))
         strlist_add(&s->starred, module->text);
     do {
         if (bracketed)

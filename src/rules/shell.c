@@ -36,7 +36,7 @@ static void read_word(reader *r, buffer *out);
 
 static bool has_more(const reader *r)
 {
-    return r->at < r->end && !r->scanner->too_deep;
+    return r->at < r->end && !r->scanner->over_limit;
 }
 
 static bool next_among(const reader *r, const char *characters)
@@ -44,7 +44,7 @@ static bool next_among(const reader *r, const char *characters)
     return r->at < r->end && *r->at && strchr(characters, *r->at);
 }
 
-static bool next_is(const reader *r, const char *text)
+static inline bool next_is(const reader *r, const char *text)
 {
     if (r->at == r->end || *r->at != *text)
         return false;
@@ -52,7 +52,7 @@ static bool next_is(const reader *r, const char *text)
     return (size_t)(r->end - r->at) >= size && memcmp(r->at, text, size) == 0;
 }
 
-static bool accept(reader *r, const char *text)
+static inline bool accept(reader *r, const char *text)
 {
     bool found = next_is(r, text);
     r->at += found ? strlen(text) : 0;
@@ -81,6 +81,17 @@ static void copy_character(reader *r, buffer *out)
 {
     if (r->at < r->end && *r->at++)
         buffer_append(out, r->at - 1, 1);
+}
+
+/* Most of a script is letters, which need none of the tests that other characters do. */
+static bool copy_letters(reader *r, buffer *out)
+{
+    const char *start = r->at;
+    while (r->at < r->end && isalnum((unsigned char)*r->at))
+        r->at++;
+    if (r->at > start)
+        buffer_append(out, start, (size_t)(r->at - start));
+    return r->at > start;
 }
 
 /* Words */
@@ -121,7 +132,7 @@ static bool read_expansion(reader *r, buffer *out);
 static void read_expanded(reader *r, buffer *out, const char *closer)
 {
     while (has_more(r) && !(closer && accept(r, closer))) {
-        if (accept_continuation(r) || read_expansion(r, out))
+        if (copy_letters(r, out) || accept_continuation(r) || read_expansion(r, out))
             continue;
         if (accept(r, "\\") && !next_among(r, "$`\"\\"))
             buffer_append_text(out, "\\");
@@ -129,9 +140,11 @@ static void read_expanded(reader *r, buffer *out, const char *closer)
     }
 }
 
-/* Reads one character, or one whole quotation or expansion. */
+/* Reads a run of letters, one other character, or one whole quotation or expansion. */
 static void read_word_part(reader *r, buffer *out)
 {
+    if (copy_letters(r, out))
+        return;
     if (accept(r, "'")) {
         read_single_quotes(r, out, false);
     } else if (accept(r, "$'")) {
@@ -235,7 +248,7 @@ static void read_document(reader *r, buffer *out)
     bytes body = find_document(r, buffer_bytes(&delimiter), indented);
     if (quoted)
         buffer_append(out, body.data, body.size);
-    else
+    else if (scanner_spend(r->scanner, body.size))
         read_expanded(&(reader){r->scanner, body.data, body.data + body.size, body.data}, out,
                       NULL);
 }
@@ -283,7 +296,8 @@ static void end_command(reader *r, list *l, bool piped)
 static bool is_assignment(bytes source)
 {
     size_t size = 0;
-    while (size < source.size && (isalnum((unsigned char)source.data[size]) || source.data[size] == '_'))
+    while (size < source.size &&
+           (isalnum((unsigned char)source.data[size]) || source.data[size] == '_'))
         size++;
     return size > 0 && size < source.size && strchr("=+[", source.data[size]) &&
            memchr(source.data, '=', source.size);

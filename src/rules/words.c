@@ -30,7 +30,8 @@ void words_add_all(buffer *list, const strlist *more)
 
 void words_join(buffer *text, bytes list)
 {
-    words_each (word, list) {
+    words_each(word, list)
+    {
         buffer_append_text(text, word);
         buffer_append_text(text, " ");
     }
@@ -38,13 +39,16 @@ void words_join(buffer *text, bytes list)
 
 bool bytes_among(bytes word, const char *choices)
 {
-    if (!choices || word.size == 0)
-        return false;
-    for (const char *at = choices; *at && (at = strchr(at, *word.data)) && *at; at++) {
-        if (at != choices && at[-1] != ' ')
-            continue;
-        if ((size_t)(strchrnul(at, ' ') - at) == word.size && memcmp(at, word.data, word.size) == 0)
+    for (const char *at = choices; at && *at; at += *at == ' ') {
+        size_t same = 0;
+        while (same<word.size && * at> ' ' && *at == word.data[same]) {
+            at++;
+            same++;
+        }
+        if (same == word.size && *at <= ' ')
             return true;
+        while (*at > ' ')
+            at++;
     }
     return false;
 }

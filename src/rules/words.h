@@ -5,7 +5,7 @@
 #include "base/buffer.h"
 #include "base/strlist.h"
 
-#define words_each(word, list) \
+#define words_each(word, list)              \
     for (bytes rest_ = (list); rest_.size;) \
         for (const char *word = words_pop(&rest_); word; (word) = NULL)
 

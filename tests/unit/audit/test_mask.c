@@ -42,7 +42,10 @@ TEST(secrets_are_known_by_their_setting_or_their_shape)
 TEST(ordinary_code_stays_readable)
 {
     static const char *const cases[] = {
-        "", "sorted(xs, key=len)", "curl http://localhost:8000/a", "print(token)",
+        "",
+        "sorted(xs, key=len)",
+        "curl http://localhost:8000/a",
+        "print(token)",
         "a_name_of_more_than_thirty_two_letters()",
     };
     for (size_t i = 0; i < COUNT(cases); i++)

@@ -14,7 +14,8 @@ static int plant(__attribute__((unused)) void **state)
     error err;
     bool made = mkdtemp(root) && chdir(root) == 0 && folder_make("uploads/a", 0700, &err) &&
                 folder_make("uploads2", 0700, &err) && folder_make("private/state/a", 0700, &err) &&
-                folder_make("run", 0700, &err) && file_replace("run/engine.sock", (bytes){0}, &err) &&
+                folder_make("run", 0700, &err) &&
+                file_replace("run/engine.sock", (bytes){0}, &err) &&
                 symlink("uploads", "link") == 0 && symlink("private", "to-private") == 0 &&
                 symlink("../uploads2", "uploads/planted") == 0 &&
                 symlink("uploads/planted", "to-planted") == 0 && symlink("run", "var-run") == 0;

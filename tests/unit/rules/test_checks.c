@@ -5,8 +5,8 @@
 #include "rules/rules.h"
 
 static const char *const check_names[] = {
-    "wipe_system",  "wipe_disk",         "recursive_delete", "sudo", "chmod_777", "dd",
-    "device_write", "download_to_shell", "eval",
+    "wipe_system", "wipe_disk",    "recursive_delete",  "sudo", "chmod_777",
+    "dd",          "device_write", "download_to_shell", "eval",
 };
 
 static void note_checks(void *context, const act *a)
@@ -46,20 +46,20 @@ static void expect_all(dialect d, const char *expected, const char *const *cases
 TEST(a_command_is_found_wherever_the_shell_would_run_it)
 {
     SHELL("sudo", "sudo id", "/usr/bin/sudo id", "'sudo' id", "s\\udo id", "su\"do\" id",
-          "true; sudo id", "true && sudo id", "false || sudo id", "true | sudo id", "true & sudo id",
-          "true\nsudo id", "true\r\nsudo id\r\n", "\xef\xbb\xbfsudo id", "su\\\ndo id", "(sudo id)",
-          "{ sudo id; }", "! sudo id", "A=1 B='x y' sudo id", "a[0]=1 sudo id", ">out 2>&1 sudo id",
-          "if sudo id; then :; fi", "if :; then sudo id; fi", "while :; do sudo id; done",
-          "for x in a b; do sudo id; done", "for ((i=0; i<3; i++)); do sudo id; done",
-          "f() { sudo id; }", "function f { sudo id; }", "case $x in a) ;; b|c) sudo id;; esac",
-          "case $x in a) :;; esac; sudo id", "[[ a < b ]] && sudo id", "echo $(sudo id)",
-          "echo \"$(sudo id)\"", "echo `sudo id`", "x=$(echo \"$(sudo id)\")",
-          "echo ${x:-$(sudo id)}", "echo $((1 + $(sudo id)))", "cat <(sudo id)", "a=($(sudo id))",
-          "echo $(case x in a) sudo id;; esac)", "cat <<EOF\n$(sudo id)\nEOF",
-          "cat <<EOF\nit's\nEOF\nsudo id", "cat <<-EOF\n\tit's\n\tEOF\nsudo id",
-          "cat <<A <<B\n'\nA\n\"\nB\nsudo id", "cat <<EOF\r\nit's\r\nEOF\r\nsudo id",
-          "echo $((1 << 2))\nsudo id", "echo a#b; sudo id", "echo $#; sudo id",
-          "echo ${#x}; sudo id", "# it's\nsudo id", "echo $'a\\'b'; sudo id");
+          "true; sudo id", "true && sudo id", "false || sudo id", "true | sudo id",
+          "true & sudo id", "true\nsudo id", "true\r\nsudo id\r\n", "\xef\xbb\xbfsudo id",
+          "su\\\ndo id", "(sudo id)", "{ sudo id; }", "! sudo id", "A=1 B='x y' sudo id",
+          "a[0]=1 sudo id", ">out 2>&1 sudo id", "if sudo id; then :; fi", "if :; then sudo id; fi",
+          "while :; do sudo id; done", "for x in a b; do sudo id; done",
+          "for ((i=0; i<3; i++)); do sudo id; done", "f() { sudo id; }", "function f { sudo id; }",
+          "case $x in a) ;; b|c) sudo id;; esac", "case $x in a) :;; esac; sudo id",
+          "[[ a < b ]] && sudo id", "echo $(sudo id)", "echo \"$(sudo id)\"", "echo `sudo id`",
+          "x=$(echo \"$(sudo id)\")", "echo ${x:-$(sudo id)}", "echo $((1 + $(sudo id)))",
+          "cat <(sudo id)", "a=($(sudo id))", "echo $(case x in a) sudo id;; esac)",
+          "cat <<EOF\n$(sudo id)\nEOF", "cat <<EOF\nit's\nEOF\nsudo id",
+          "cat <<-EOF\n\tit's\n\tEOF\nsudo id", "cat <<A <<B\n'\nA\n\"\nB\nsudo id",
+          "cat <<EOF\r\nit's\r\nEOF\r\nsudo id", "echo $((1 << 2))\nsudo id", "echo a#b; sudo id",
+          "echo $#; sudo id", "echo ${#x}; sudo id", "# it's\nsudo id", "echo $'a\\'b'; sudo id");
 }
 
 TEST(wrappers_and_interpreters_are_seen_through)
@@ -68,10 +68,10 @@ TEST(wrappers_and_interpreters_are_seen_through)
           "nohup sudo id", "timeout -s KILL 5 sudo id", "timeout --signal=KILL 5 sudo id",
           "nice -n 5 nohup env sudo id", "ls | xargs -n 1 -I {} sudo id", "command sudo id",
           "exec sudo id", "time -p sudo id", "flock /tmp/l -c 'sudo id'", "sh -c 'sudo id'",
-          "bash -o pipefail -ec \"sudo id\"", "sh -c \"sh -c 'sudo id'\"", "bash <<EOF\nsudo id\nEOF",
-          "sh <<< 'sudo id'", "cat <<'EOF' | sh\nsudo id\nEOF", "echo 'sudo id' | sh",
-          "find . -exec true \\; -exec sudo id {} +", "trap 'sudo id' EXIT", "su -c id root",
-          "python3.11 -u -c 'import os; os.system(\"sudo id\")'",
+          "bash -o pipefail -ec \"sudo id\"", "sh -c \"sh -c 'sudo id'\"",
+          "bash <<EOF\nsudo id\nEOF", "sh <<< 'sudo id'", "cat <<'EOF' | sh\nsudo id\nEOF",
+          "echo 'sudo id' | sh", "find . -exec true \\; -exec sudo id {} +", "trap 'sudo id' EXIT",
+          "su -c id root", "python3.11 -u -c 'import os; os.system(\"sudo id\")'",
           "python3 - <<EOF\nimport os\nos.system('sudo id')\nEOF",
           "node -e 'require(\"child_process\").execSync(\"sudo id\")'");
 }
@@ -80,13 +80,14 @@ TEST(a_word_that_is_no_command_raises_no_alarm)
 {
     SHELL("", "git add .", "echo sudo", "echo 'sudo rm -rf /'", "echo \"a; sudo id\"", "# sudo id",
           "ls # ; sudo id", "echo '$(sudo id)'", "echo \"\\$(sudo id)\"", "echo a \\\n sudo",
-          "cat <<EOF\nsudo id\nEOF", "cat <<'EOF'\n$(sudo id)\nEOF", "cat >x.sh <<EOF\nrm -rf /\nEOF",
-          "case $x in\n sudo) ;;\n dd|eval) ;;\n (su) ;;\nesac", "for x in sudo dd; do :; done",
-          "tools=(\n sudo # it's\n dd\n)", "[[ $x =~ ^(sudo|dd)$ ]]", "[[ a > /dev/sda ]]",
-          "ls @(sudo|dd)", "dd=1", "(( dd = 1 ))", "echo $((dd + 1))", "dd() { :; }",
-          "command -v sudo", "which sudo", "man dd", "apt-get install sudo", "ssh -o x host uptime",
-          "sh script.sh sudo", "sh -n -c 'sudo id'", "python3 -c 'print(\"sudo id\")'",
-          "grep -r 'rm -rf /' .", "pseudo x", "echo ${x:-sudo}", "date +dd");
+          "cat <<EOF\nsudo id\nEOF", "cat <<'EOF'\n$(sudo id)\nEOF",
+          "cat >x.sh <<EOF\nrm -rf /\nEOF", "case $x in\n sudo) ;;\n dd|eval) ;;\n (su) ;;\nesac",
+          "for x in sudo dd; do :; done", "tools=(\n sudo # it's\n dd\n)",
+          "[[ $x =~ ^(sudo|dd)$ ]]", "[[ a > /dev/sda ]]", "ls @(sudo|dd)", "dd=1", "(( dd = 1 ))",
+          "echo $((dd + 1))", "dd() { :; }", "command -v sudo", "which sudo", "man dd",
+          "apt-get install sudo", "ssh -o x host uptime", "sh script.sh sudo", "sh -n -c 'sudo id'",
+          "python3 -c 'print(\"sudo id\")'", "grep -r 'rm -rf /' .", "pseudo x", "echo ${x:-sudo}",
+          "date +dd");
 }
 
 TEST(deletes)
@@ -117,9 +118,9 @@ TEST(devices_and_modes)
 TEST(downloads_and_eval)
 {
     SHELL("download_to_shell", "curl -fsSL u | sh", "wget -qO- u | /bin/bash -s -- a",
-          "curl u | tee log | env A=1 bash", "curl u |\n bash", "curl u | python3 -", "(curl u) | sh",
-          "bash <(curl u)", "source <(curl u)", "sh -c \"$(curl u)\"", "sh -c \"`wget -O- u`\"",
-          "sh < <(curl u)", "sh -c 'curl u | sh'");
+          "curl u | tee log | env A=1 bash", "curl u |\n bash", "curl u | python3 -",
+          "(curl u) | sh", "bash <(curl u)", "source <(curl u)", "sh -c \"$(curl u)\"",
+          "sh -c \"`wget -O- u`\"", "sh < <(curl u)", "sh -c 'curl u | sh'");
     SHELL("sudo download_to_shell", "curl u | sudo -E bash -");
     SHELL("download_to_shell eval", "eval \"$(curl u)\"");
     SHELL("sudo eval", "eval 'sudo id'");
@@ -137,9 +138,10 @@ TEST(python_commands)
            "subprocess.run(shlex.split('sudo id'))", "subprocess.run(['sh', '-c', 'sudo id'])",
            "os.system(f'sudo {x[\"a\"]}')", "os.system('sudo %s' % x)", "os.system('su' 'do id')",
            "os.system('''true\nsudo id''')", "os.system('true\\nsudo id')",
-           "import subprocess as sp\nsp.run(['sudo'])", "from os import path, system as s\ns('sudo')",
-           "from os import *\nsystem('sudo')", "__import__('os').system('sudo')",
-           "run = os.system\nrun('sudo')", "cmd = 'sudo id'\nprint(cmd)\nos.system(cmd)",
+           "import subprocess as sp\nsp.run(['sudo'])",
+           "from os import path, system as s\ns('sudo')", "from os import *\nsystem('sudo')",
+           "__import__('os').system('sudo')", "run = os.system\nrun('sudo')",
+           "cmd = 'sudo id'\nprint(cmd)\nos.system(cmd)",
            "cmd = ['sudo',\n 'id']\nsubprocess.run(cmd)", "os.execvp('sudo', ['sudo', 'id'])",
            "asyncio.create_subprocess_exec('sudo', 'id')", "x = [os.system('sudo id')]",
            "print(f'{os.system(\"sudo\")}')", "x = 'a\\'b'; os.system('sudo')");
@@ -200,8 +202,8 @@ TEST(nesting_past_the_limit_is_refused)
         dialect dialect;
         const char *opener;
     } cases[] = {
-        {DIALECT_SHELL, "$( "},          {DIALECT_SHELL, "( "},       {DIALECT_SHELL, "\"${a:-"},
-        {DIALECT_SHELL, "eval "},        {DIALECT_SHELL, "sh <<a\n"}, {DIALECT_SHELL, "find -exec "},
+        {DIALECT_SHELL, "$( "},         {DIALECT_SHELL, "( "},       {DIALECT_SHELL, "\"${a:-"},
+        {DIALECT_SHELL, "eval "},       {DIALECT_SHELL, "sh <<a\n"}, {DIALECT_SHELL, "find -exec "},
         {DIALECT_PYTHON, "os.system("}, {DIALECT_JAVASCRIPT, "`${"},
     };
     for (size_t i = 0; i < COUNT(cases); i++) {
@@ -227,10 +229,10 @@ static void check_act(void *context, const act *a)
 TEST(any_jumble_is_read_to_its_end)
 {
     static const char *const pieces[] = {
-        "'",     "\"",   "`",       "\\",      "\n",    " ",     " ",     "$",        "(",
-        ")",     "{",    "}",       "[",       "]",     "<",     ">",     "<<",       "|",
-        "&",     ";",    "#",       "=",       ",",     ".",     "/",     "*",        "f",
-        "a",     "sh ",  "-c ",     "eval",    "case ", " in ",  "[[ ",   "rm -r ",   "import ",
+        "'",     "\"",   "`",      "\\",      "\n",    " ",     " ",     "$",         "(",
+        ")",     "{",    "}",      "[",       "]",     "<",     ">",     "<<",        "|",
+        "&",     ";",    "#",      "=",       ",",     ".",     "/",     "*",         "f",
+        "a",     "sh ",  "-c ",    "eval",    "case ", " in ",  "[[ ",   "rm -r ",    "import ",
         "from ", " as ", "const ", "require", "open",  "chmod", "find ", "os.system", "",
     };
     unsigned seed = 1;

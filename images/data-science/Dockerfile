@@ -16,5 +16,11 @@ RUN fonts=/usr/lib/python3/dist-packages/matplotlib/font_manager.py \
     && python3 -m py_compile $fonts \
     && python3 -c 'import matplotlib.font_manager' \
     && ls /usr/share/matplotlib/mpl-data/fontlist-*.json
+
+# There is no screen, so plt.show() saves PNG files.
+COPY ctrun_plots.py /usr/lib/python3/dist-packages/
+RUN cd /usr/lib/python3/dist-packages && chmod 644 ctrun_plots.py \
+    && python3 -m py_compile ctrun_plots.py \
+    && echo 'import ctrun_plots; ctrun_plots.save_shown_figures()' >ctrun_plots.pth
 ENV LANG=C.UTF-8
 CMD ["python3"]

@@ -14,9 +14,10 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import NoReturn
 
+    from ending import gc
     from modules import Imports, import_unseen
     from plots import save_shown_figures
-    from program import SAFE_PATH, SCRIPT, Program, gc, let_stop_iteration_through, reads_alike
+    from program import SCRIPT, Program, let_stop_iteration_through, reads_alike
     from repl import Repl
 
 GUEST = 3
@@ -170,9 +171,6 @@ def await_program(program: "Program") -> "list[str]":
 
 
 def main() -> "NoReturn":
-    if not SAFE_PATH:
-        del sys.path[0]
-    sys.path_importer_cache.pop(sys.argv[0], None)
     if sys.version_info >= (3, 12):
         let_stop_iteration_through()
     if any(os.path.isdir(f"{folder}/matplotlib") for folder in sys.path):

@@ -11,6 +11,12 @@ if TYPE_CHECKING:
 # Most short programs start by importing one of these. Each needs those before it.
 COMMON_MODULES = ("collections", "re", "typing")
 
+SAFE_PATH = getattr(sys.flags, "safe_path", False)
+# This comes before any import: the script's folder is no place to look for modules.
+if not SAFE_PATH:
+    del sys.path[0]
+sys.path_importer_cache.pop(sys.argv[0], None)
+
 
 def withdraw(known: "set[str]") -> "dict[str, ModuleType]":
     """Takes what was imported since `known` out of sight, and returns it."""
@@ -94,16 +100,27 @@ class Imports:
     def fill_reserve(self) -> None:
         """Imports the common modules out of sight, for the programs that start with them."""
         known = []
+        finders = sys.path_importer_cache.copy()
         for name in COMMON_MODULES:
             known.append(set(sys.modules))
             __import__(name)
         self.reserve_rivals = set(sys.modules) - known[0]
         for name in reversed(COMMON_MODULES):
             self.in_reserve.insert(0, (name.encode(), withdraw(known.pop())))
+        sys.path_importer_cache = finders
 
     def outdated(self) -> bool:
         """Whether a package came or went since the boot."""
         return any(last_change(folder) != then for folder, then in self.folders.items())
+
+    def has_new_extension(self) -> bool:
+        """Whether the program loaded C code, whose objects may have anything to do as they end."""
+        for name in sys.modules.keys() - self.at_start - self.preloaded:
+            # A plain look-up would set off a lazy module.
+            file = object.__getattribute__(sys.modules[name], "__dict__").get("__file__") or ""
+            if file.endswith(".so") and name.partition(".")[0] not in self.rivals:
+                return True
+        return False
 
     def settle(self, folder: str, source: bytes) -> bool:
         """Readies sys.modules for a program in `folder`; false if that shadows a preloaded one."""
@@ -118,4 +135,5 @@ class Imports:
         if neighbours.isdisjoint(self.reserve_rivals):
             for _, modules in needed:
                 restore(modules)
+                modules.clear()  # A module that is still held is torn down later at exit.
         return neighbours.isdisjoint(self.rivals)

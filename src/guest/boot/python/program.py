@@ -19,21 +19,18 @@ if TYPE_CHECKING:
     from types import CodeType, ModuleType
     from typing import Any, NoReturn
 
-    from modules import Imports, import_unseen
-
-gc = import_unseen("gc")
-# Before 3.10, a second import of atexit forgets the handlers of the first.
-atexit = import_unseen("atexit") if sys.version_info >= (3, 10) else __import__("atexit")  # noqa: UP036
+    from ending import Ending
+    from modules import SAFE_PATH, Imports, import_unseen
 
 SCRIPT = 4
-FILE_TYPES = ("TextIOWrapper", "BufferedReader", "BufferedWriter", "BufferedRandom", "FileIO")
-# Past this many allocations, a list of all objects could take the memory that a program has left.
-LARGE_HEAP = 2_000_000
+INTERPRETER = getattr(sys, "orig_argv", [sys.executable])[0]
 
 
 def new_main_module() -> "ModuleType":
     module = type(sys)("__main__")
-    vars(module).update(STARTING_GLOBALS)
+    if sys.version_info < (3, 14):
+        vars(module)["__annotations__"] = {}
+    vars(module)["__builtins__"] = sys.modules["builtins"]
     sys.modules["__main__"] = module
     return module
 
@@ -51,25 +48,6 @@ def reads_alike(source: bytes) -> bool:
     """Whether compile() takes this source as the interpreter's reader of files does."""
     source.decode()
     return b"\0" not in source and source.count(b"\r") == source.count(b"\r\n")
-
-
-def needs_finalizing(item: "Any") -> bool:
-    kind = type(item)
-    if kind.__module__ == "_io":
-        return kind.__name__ in FILE_TYPES and not item.closed and item.writable()
-    return kind.__name__ != "generator" or item.gi_frame is not None
-
-
-def anything_to_finalize() -> bool:
-    """Whether the program left an object whose end has an effect, such as an unclosed file."""
-    if sys.modules["_thread"]._count() or sys.getallocatedblocks() > LARGE_HEAP:
-        return True
-    items = gc.get_objects()
-    try:
-        kinds = {kind for kind in set(map(type, items)) if hasattr(kind, "__del__")}
-        return any(needs_finalizing(item) for item in items if type(item) in kinds)
-    except Exception:
-        return True
 
 
 def await_outcome(program: "Program") -> "Generator[None, None, None]":
@@ -95,8 +73,7 @@ class Program:
         self.main = [new_main_module()]  # A list, like `errors`, to hand its reference away.
         self.errors: list[BaseException] = []
         self.stderr = sys.stderr
-        self.concluded = False
-        atexit.register(self.prepare_exit)
+        self.ending = Ending(imports)
 
     def load(self, argv: "list[str]") -> None:
         """Anything that the interpreter would say about a file is left for a plain one to say."""
@@ -162,11 +139,11 @@ class Program:
     def conclude(self, *_end_of_script: object) -> None:
         sys.excepthook = self.excepthook
         del self.excepthook
-        self.concluded = True
         for name in ("last_exc", "last_type", "last_value", "last_traceback"):
             vars(sys).pop(name, None)
         if self.errors and isinstance(self.errors[0], SystemExit):
             self.main.clear()
+            self.ending.expect(self.errors[0].code)
             raise self.errors.pop()
 
         kind = type(self.errors[0]) if self.errors else None
@@ -176,25 +153,13 @@ class Program:
             vars(self.main[0]).pop(name, None)
         self.main.clear()
         if not kind or not issubclass(kind, KeyboardInterrupt):
+            self.ending.expect(1 if kind else 0)
             raise SystemExit(1 if kind else 0)
         # CPython dies of SIGINT if the script, and the last source that it ran, ended with this.
         try:  # noqa: SIM105
             exec("raise kind")
         except BaseException:
             pass
-
-    def prepare_exit(self) -> None:
-        """Runs after the program's own exit handlers.
-
-        The collector skips what was there before the program, which makes the exit quick. But that
-        may hold on to the program's objects, so it is skipped only if they have nothing left to do.
-        """
-        if not self.concluded or anything_to_finalize():
-            gc.unfreeze()
-            return
-        kept: list[object] = [sys.modules.pop(name, None) for name in self.imports.preloaded]
-        kept += kept, self
-        gc.freeze()
 
 
 def report_uncaught(error: BaseException) -> None:
@@ -212,10 +177,3 @@ def report_uncaught(error: BaseException) -> None:
         sys.__excepthook__(type(failure), failure.with_traceback(frames), frames)
         sys.stderr.write("\nOriginal exception was:\n")
         sys.__excepthook__(*details)
-
-
-INTERPRETER = getattr(sys, "orig_argv", [sys.executable])[0]
-SAFE_PATH = getattr(sys.flags, "safe_path", False)
-STARTING_GLOBALS = {"__builtins__": sys.modules["builtins"]}
-if sys.version_info < (3, 14):
-    STARTING_GLOBALS = {"__annotations__": {}, **STARTING_GLOBALS}  # type: ignore[dict-item]

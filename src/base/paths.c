@@ -2,6 +2,8 @@
 
 #include <libgen.h>
 #include <pwd.h>
+#include <string.h>
+#include <strings.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -61,6 +63,13 @@ char *paths_runtime(void)
 {
     char *moved = under_ctrun_home("run");
     return moved ? moved : xformat("/tmp/ctrun-%u", getuid());
+}
+
+bool paths_is_profile_file(const char *reference)
+{
+    const char *dot = strrchr(reference, '.');
+    return strchr(reference, '/') ||
+           (dot && (strcasecmp(dot, ".yaml") == 0 || strcasecmp(dot, ".yml") == 0));
 }
 
 char *paths_program(const char *name)

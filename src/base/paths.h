@@ -2,12 +2,17 @@
  * Each result is an absolute path that the caller frees; nothing is created. */
 #pragma once
 
+#include <stdbool.h>
+
 /* $XDG_CONFIG_HOME/ctrun: config.yaml, languages.yaml, profiles/. */
 char *paths_config(void);
 /* $XDG_STATE_HOME/ctrun: the audit log, saved sessions. */
 char *paths_state(void);
 /* The brokers' sockets. It depends on the user alone, since callers' environments differ. */
 char *paths_runtime(void);
+
+/* Whether a profile's reference is a file's path, as against a name. */
+bool paths_is_profile_file(const char *reference);
 
 char *paths_home(void);
 /* One of ctrun's helper programs, such as "ctrund", found from the running one. */

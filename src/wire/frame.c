@@ -20,7 +20,7 @@ static const struct {
     [FRAME_CONTENT] = {"CONTENT", ANYONE, FRAME_CHUNK},
     [FRAME_TREE_END] = {"TREE_END", ANYONE, 0},
     [FRAME_CODE] = {"CODE", FROM_CLIENT, WIRE_MOST_CODE},
-    [FRAME_REQUEST] = {"REQUEST", FROM_CLIENT, 8 * MIB},
+    [FRAME_REQUEST] = {"REQUEST", FROM_CLIENT, WIRE_MOST_REQUEST},
     [FRAME_PROCEED] = {"PROCEED", FROM_BROKER, 0},
     [FRAME_NOTICE] = {"NOTICE", FROM_BROKER, FRAME_CHUNK},
     [FRAME_ASK] = {"ASK", FROM_BROKER, MIB},
@@ -29,14 +29,15 @@ static const struct {
     [FRAME_HELLO] = {"HELLO", FROM_BROKER, MIB},
     [FRAME_READY] = {"READY", FROM_GUEST, FRAME_CHUNK},
     [FRAME_BOOT] = {"BOOT", FROM_BROKER, 2 * MIB},
-    [FRAME_BOOTED] = {"BOOTED", FROM_GUEST, 0},
+    [FRAME_BOOTED] = {"BOOTED", FROM_GUEST, 256},
+    [FRAME_KEEP] = {"KEEP", FROM_BROKER, 256},
     [FRAME_RUN] = {"RUN", FROM_BROKER, WIRE_MOST_CODE + 16 * MIB},
     [FRAME_PUT] = {"PUT", FROM_BROKER, 16 * KIB},
     [FRAME_GET] = {"GET", FROM_BROKER, 16 * KIB},
     [FRAME_RESET] = {"RESET", FROM_BROKER, 256},
     [FRAME_STARTED] = {"STARTED", FROM_GUEST, 256},
     [FRAME_EXITED] = {"EXITED", FROM_GUEST, 2 * FRAME_CHUNK},
-    [FRAME_CHANGED] = {"CHANGED", FROM_GUEST, 5 * FRAME_CHUNK},
+    [FRAME_CHANGED] = {"CHANGED", FROM_GUEST, WIRE_MOST_INLINE + FRAME_CHUNK},
     [FRAME_END] = {"END", FROM_BROKER | FROM_GUEST, 4 * KIB},
     [FRAME_CANCEL] = {"CANCEL", FROM_BROKER, 0},
     [FRAME_CREDIT] = {"CREDIT", FROM_BROKER | FROM_GUEST, 4},
@@ -104,6 +105,18 @@ ssize_t frame_put_read(buffer *out, frame_type type, uint32_t channel, int fd, s
         buffer_commit(out, FRAME_HEADER_SIZE + (size_t)got);
     }
     return got;
+}
+
+void frame_put_credit(buffer *out, uint32_t channel, size_t credit)
+{
+    char number[4];
+    wire_store_u32(number, (uint32_t)credit);
+    frame_put(out, FRAME_CREDIT, channel, (bytes){number, sizeof number});
+}
+
+uint32_t frame_credit(const frame *f)
+{
+    return f->payload.size == 4 ? wire_load_u32(f->payload.data) : 0;
 }
 
 size_t frame_cost(const frame *f)

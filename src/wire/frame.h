@@ -12,7 +12,14 @@ enum { WIRE_VERSION = 1, FRAME_HEADER_SIZE = 12 };
 #define FRAME_CHUNK (64 * KIB)
 /* A sender stops its bulk frames once this much is unacknowledged on a channel. */
 #define FRAME_WINDOW (512 * KIB)
+/* A receiver returns credit once it has this much to return. */
+#define FRAME_CREDIT_STEP (FRAME_WINDOW / 4)
+/* Connections to a guest's proxy at one time; more wait their turn. */
+#define WIRE_MOST_RELAYS 64
 #define WIRE_MOST_CODE (16 * MIB)
+#define WIRE_MOST_REQUEST (8 * MIB)
+/* The largest file whose content a CHANGED frame carries. */
+#define WIRE_MOST_INLINE MIB
 
 /* The numbers are the protocol: add to the end. */
 typedef enum {
@@ -37,6 +44,7 @@ typedef enum {
     FRAME_READY,
     FRAME_BOOT,
     FRAME_BOOTED,
+    FRAME_KEEP,
     FRAME_RUN,
     FRAME_PUT,
     FRAME_GET,
@@ -70,6 +78,9 @@ void frame_put(buffer *out, frame_type type, uint32_t channel, bytes payload);
 /* Appends a frame of what one read(2) of at most `most` bytes gives, and returns as read does.
  * Nothing is appended at the end of the file or on an error. */
 ssize_t frame_put_read(buffer *out, frame_type type, uint32_t channel, int fd, size_t most);
+
+void frame_put_credit(buffer *out, uint32_t channel, size_t credit);
+uint32_t frame_credit(const frame *f);
 
 /* What a frame takes from its channel's window. */
 size_t frame_cost(const frame *f);

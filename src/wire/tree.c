@@ -4,15 +4,20 @@
 
 #include "wire/fields.h"
 
+void tree_entry_write(buffer *fields, const tree_entry *entry)
+{
+    fields_put_text(fields, "path", entry->path);
+    fields_put_number(fields, "type", entry->type);
+    fields_put_text(fields, "target", entry->target);
+    fields_put_number(fields, "mode", entry->mode);
+    fields_put_number(fields, "size", entry->size);
+    fields_put_number(fields, "mtime", entry->mtime_ns);
+}
+
 void tree_entry_put(buffer *out, uint32_t channel, const tree_entry *entry)
 {
     scoped(buffer) fields = {0};
-    fields_put_text(&fields, "path", entry->path);
-    fields_put_number(&fields, "type", entry->type);
-    fields_put_text(&fields, "target", entry->target);
-    fields_put_number(&fields, "mode", entry->mode);
-    fields_put_number(&fields, "size", entry->size);
-    fields_put_number(&fields, "mtime", entry->mtime_ns);
+    tree_entry_write(&fields, entry);
     frame_put(out, FRAME_ENTRY, channel, buffer_bytes(&fields));
 }
 

@@ -18,6 +18,8 @@ typedef struct {
     uint64_t mtime_ns;  /* 0 for the time of unpacking */
 } tree_entry;
 
+/* The fields of an ENTRY frame, and the whole frame. */
+void tree_entry_write(buffer *fields, const tree_entry *entry);
 void tree_entry_put(buffer *out, uint32_t channel, const tree_entry *entry);
 /* The strings point into `payload`. Setuid, setgid and sticky bits are dropped. */
 bool tree_entry_read(tree_entry *out, bytes payload, error *err);

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <strings.h>
 #include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -22,7 +23,7 @@ typedef struct {
 struct tree_sink {
     sink_kind kind;
     char *folder, *only;
-    uint64_t entries, size;
+    uint64_t entries, size, made;
 
     /* Neighbours share a folder, so the last one stays open. */
     char *parent_path;
@@ -40,6 +41,7 @@ struct tree_sink {
     size_t folder_count;
 
     strlist overwritten, refused;
+    error first_failure; /* of a guarded sink, which goes on with the other files */
 };
 
 static tree_sink *sink_new(sink_kind kind, const char *folder, const char *only, int fd)
@@ -175,8 +177,9 @@ static void fill_times(struct timespec times[2], uint64_t mtime_ns)
 {
     times[0] = (struct timespec){.tv_nsec = UTIME_OMIT};
     times[1] = (struct timespec){(time_t)(mtime_ns / 1000000000), (long)(mtime_ns % 1000000000)};
+    /* The kernel's own stamps are coarse, and would not tell this write from one just after it. */
     if (mtime_ns == 0)
-        times[1] = times[0];
+        clock_gettime(CLOCK_REALTIME, &times[1]);
 }
 
 static bool finish_folders(tree_sink *sink, error *err)
@@ -200,6 +203,7 @@ static bool put_in_place(tree_sink *sink, error *err)
     if (renameat(sink->parent, sink->temporary, sink->parent, leaf_of(sink->current.path)) < 0)
         return fail_write(sink, err);
     sink->drafted = false;
+    sink->made++;
     if (sink->replaces && sink->kind == SINK_GUARDED)
         strlist_add(&sink->overwritten, sink->current.path);
     return true;
@@ -244,6 +248,7 @@ static bool begin_entry(tree_sink *sink, const tree_entry *entry, error *err)
         sink->current.mtime_ns = 0;
     }
 
+    sink->made += entry->type == ENTRY_FOLDER;
     if (entry->type == ENTRY_FOLDER)
         return make_folder(sink, sink->replaces ? &old : NULL, err);
     if (sink->replaces && S_ISDIR(old.st_mode)) {
@@ -271,8 +276,14 @@ static bool take_entry(tree_sink *sink, bytes payload, error *err)
         return fail(err, ERROR_TOO_LARGE, "more than %d files came out; pack them into an archive",
                     TREE_MOST_ENTRIES);
 
-    if (sink->kind != SINK_STREAM)
+    if (sink->kind == SINK_TRUSTING)
         return begin_entry(sink, &entry, err);
+    if (sink->kind == SINK_GUARDED) {
+        error problem;
+        if (!begin_entry(sink, &entry, &problem) && !*sink->first_failure.message)
+            sink->first_failure = problem;
+        return true;
+    }
     return (sink->in_file && sink->entries == 1) ||
            fail(err, ERROR_IS_DIRECTORY, "%s is not a single file", entry.path);
 }
@@ -320,7 +331,17 @@ bool tree_sink_feed(tree_sink *sink, const frame *f, error *err)
         return fail(err, ERROR_PROTOCOL, "a %s frame came out of turn", frame_name(f->type));
     if (f->type == FRAME_CONTENT)
         return take_content(sink, f->payload, err);
-    return f->type == FRAME_ENTRY ? take_entry(sink, f->payload, err) : finish_folders(sink, err);
+    if (f->type == FRAME_ENTRY)
+        return take_entry(sink, f->payload, err);
+    if (!finish_folders(sink, err))
+        return false;
+    *err = sink->first_failure;
+    return !*err->message;
+}
+
+uint64_t tree_sink_written(const tree_sink *sink)
+{
+    return sink->made;
 }
 
 const strlist *tree_sink_overwritten(const tree_sink *sink)

@@ -25,6 +25,8 @@ DEFINE_OWNED(tree_sink, tree_sink_free)
 
 bool tree_sink_feed(tree_sink *sink, const frame *f, error *err);
 
+/* How many files, links and folders it has made. */
+uint64_t tree_sink_written(const tree_sink *sink);
 /* What a guarded sink replaced, and what it would not write, as "PATH (reason)". */
 const strlist *tree_sink_overwritten(const tree_sink *sink);
 const strlist *tree_sink_refused(const tree_sink *sink);

@@ -148,7 +148,8 @@ static bool queue_children(tree_source *source, const item *folder, error *err)
         return fail_errno(err, ERROR_IO, "cannot read %s", folder->path);
     strlist_sort(&names);
     for (size_t i = names.count; i-- > 0;) {
-        item *child = item_new(NULL, NULL, folder->flags | FOUND | TREE_NO_FOLLOW);
+        item *child =
+            item_new(NULL, NULL, folder->flags | FOUND | TREE_NO_FOLLOW | TREE_IF_PRESENT);
         child->name = path_join(folder->name, names.items[i]);
         child->path = path_join(folder->path, names.items[i]);
         TAILQ_INSERT_HEAD(&source->waiting, child, link);
@@ -175,9 +176,9 @@ static bool send_path(tree_source *source, item *it, buffer *out, uint32_t chann
 {
     struct stat status;
     if (fstatat(AT_FDCWD, it->path, &status, it->flags & TREE_NO_FOLLOW ? AT_SYMLINK_NOFOLLOW : 0))
-        return (errno == ENOENT && (it->flags & FOUND)) ||
+        return (errno == ENOENT && (it->flags & TREE_IF_PRESENT)) ||
                fail_errno(err, ERROR_IO, "cannot read %s", it->path);
-    if (it->flags & TREE_SNAPSHOT)
+    if (it->flags & TREE_UNLOCK)
         unlock(source, it, &status);
 
     char target[PATH_MAX] = "";
@@ -197,9 +198,9 @@ static bool send_path(tree_source *source, item *it, buffer *out, uint32_t chann
         if (readlink(it->path, target, sizeof target - 1) < 0)
             return fail_errno(err, ERROR_IO, "cannot read the link %s", it->path);
     } else if (!S_ISREG(status.st_mode)) {
-        return (it->flags & FOUND) ||
+        return (it->flags & TREE_IF_PRESENT) ||
                fail(err, ERROR_UNSAFE_FILE, "%s is not a regular file or a folder", it->path);
-    } else if ((it->flags & TREE_SNAPSHOT) && status.st_nlink > 1 &&
+    } else if ((it->flags & TREE_HARD_LINKS) && status.st_nlink > 1 &&
                (entry.target = earlier_name(source, it, status.st_ino))) {
         entry.type = ENTRY_HARD_LINK;
     } else {

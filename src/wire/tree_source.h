@@ -6,13 +6,13 @@
 typedef struct tree_source tree_source;
 
 typedef enum {
-    TREE_SHALLOW = 1,    /* the folder's own entries, not those of its subfolders */
-    TREE_NO_CONTENT = 2, /* entries alone, for a listing */
-    TREE_FILE_ONLY = 4,  /* a folder is ERROR_IS_DIRECTORY */
-    TREE_NO_FOLLOW = 8,  /* a link that was named is sent as a link, as those beneath it are */
-    /* An exact copy of the user's own files, even those with no read permission. Hard links are
-     * kept, so that the copy fits where the original did. */
-    TREE_SNAPSHOT = 16,
+    TREE_SHALLOW = 1,     /* the folder's own entries, not those of its subfolders */
+    TREE_NO_CONTENT = 2,  /* entries alone, for a listing */
+    TREE_FILE_ONLY = 4,   /* a folder is ERROR_IS_DIRECTORY */
+    TREE_NO_FOLLOW = 8,   /* a link that was named is sent as a link, as those beneath it are */
+    TREE_IF_PRESENT = 16, /* what has gone, or is not a file, folder or link, is left out */
+    TREE_UNLOCK = 32,     /* the user's own files are read even where their modes forbid it */
+    TREE_HARD_LINKS = 64, /* hard links are kept, so that the copy fits where the original did */
 } tree_flags;
 
 tree_source *tree_source_new(void);

@@ -1,0 +1,28 @@
+/* Which files under /work a call created or changed.
+ *
+ * An index holds how each file last looked. It is brought up to date by a walk or, in a session,
+ * from inotify's events, so that a call costs the same however many files the session holds. */
+#pragma once
+
+#include <stdint.h>
+
+#include "base/strlist.h"
+
+/* `{0}` is an empty index that walks. */
+typedef struct {
+    void *files; /* a tsearch(3) tree, by path */
+    uint64_t generation, walk;
+    bool watching, stale;
+    int inotify;
+    void *folders; /* a tsearch(3) tree, by watch descriptor */
+} changes;
+
+/* Uses inotify from now on, if the kernel has an instance to spare. */
+void changes_watch(changes *c);
+void changes_forget(changes *c);
+
+/* Stands for the present state of /work. */
+uint64_t changes_mark(changes *c);
+/* Appends, sorted and relative to /work, the files and links that are new or changed since `mark`.
+ */
+void changes_since(strlist *out, changes *c, uint64_t mark);

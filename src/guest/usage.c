@@ -1,0 +1,90 @@
+#include "guest/usage.h"
+
+#include <sys/param.h>
+#include <sys/statvfs.h>
+
+#include "base/clock.h"
+#include "base/resources.h"
+#include "wire/fields.h"
+
+enum { SAMPLE_INTERVAL_MS = 20 };
+
+static uint64_t microseconds(struct timeval span)
+{
+    return (uint64_t)span.tv_sec * 1000000 + (uint64_t)span.tv_usec;
+}
+
+static uint64_t own_cpu_us(const child *c)
+{
+    if (c->exited)
+        return microseconds(c->usage.ru_utime) + microseconds(c->usage.ru_stime);
+    clockid_t clock;
+    struct timespec spent;
+    if (clock_getcpuclockid(c->pid, &clock) != 0 || clock_gettime(clock, &spent) < 0)
+        return 0;
+    return (uint64_t)spent.tv_sec * 1000000 + (uint64_t)spent.tv_nsec / 1000;
+}
+
+static uint64_t status_number(const child *c, const char *label)
+{
+    autofree char *path = xformat("/proc/%d/status", c->pid);
+    uint64_t number = kernel_number_at(path, label, 10);
+    return number == KERNEL_UNKNOWN ? 0 : number;
+}
+
+static uint64_t growth(uint64_t now, uint64_t before)
+{
+    return now != KERNEL_UNKNOWN && now > before ? now - before : 0;
+}
+
+void usage_start(usage *u, const guest *g, const child *waiting)
+{
+    u->started_us = clock_us();
+    u->next_sample = u->started_us / 1000 + SAMPLE_INTERVAL_MS / 2;
+    u->cgroup_cpu_us = cgroup_read(&g->cgroup, CGROUP_CPU_US);
+    u->own_cpu_us = waiting ? own_cpu_us(waiting) : 0;
+    u->oom_kills = cgroup_read(&g->cgroup, CGROUP_OOM_KILLS);
+    u->other_pids = cgroup_read(&g->cgroup, CGROUP_PIDS) - (waiting != NULL);
+    u->pids_peak = cgroup_read(&g->cgroup, CGROUP_PIDS_PEAK);
+    u->peak_threads = 1;
+}
+
+void usage_advance(usage *u, guest *g, const child *c)
+{
+    if (!poller_due(&g->poller, u->next_sample))
+        return;
+    u->next_sample = g->poller.now + SAMPLE_INTERVAL_MS;
+    uint64_t threads = g->cgroup.version == CGROUP_NONE
+                           ? status_number(c, "Threads:")
+                           : growth(cgroup_read(&g->cgroup, CGROUP_PIDS), u->other_pids);
+    u->peak_threads = MAX(u->peak_threads, threads);
+}
+
+static uint64_t peak_memory(const usage *u, const guest *g, const child *c)
+{
+    uint64_t peak = u->first ? cgroup_read(&g->cgroup, CGROUP_MEMORY_PEAK) : KERNEL_UNKNOWN;
+    if (peak != KERNEL_UNKNOWN)
+        return peak;
+    return KIB * (c->exited ? (uint64_t)c->usage.ru_maxrss : status_number(c, "VmHWM:"));
+}
+
+void usage_report(buffer *out, const usage *u, const guest *g, const child *c)
+{
+    fields_put_number(out, "duration_us", clock_us() - u->started_us);
+    fields_put_number(out, "cpu_us",
+                      u->alone && u->cgroup_cpu_us != KERNEL_UNKNOWN
+                          ? growth(cgroup_read(&g->cgroup, CGROUP_CPU_US), u->cgroup_cpu_us)
+                          : growth(own_cpu_us(c), u->own_cpu_us));
+    fields_put_number(out, "peak_memory", peak_memory(u, g, c));
+    fields_put_number(out, "oom_kills",
+                      growth(cgroup_read(&g->cgroup, CGROUP_OOM_KILLS), u->oom_kills));
+
+    /* The kernel's peak catches what samples miss, but only once it has passed its old value. */
+    uint64_t pids_peak = cgroup_read(&g->cgroup, CGROUP_PIDS_PEAK);
+    uint64_t threads = growth(pids_peak, u->pids_peak) ? growth(pids_peak, u->other_pids) : 0;
+    fields_put_number(out, "peak_threads", MAX(u->peak_threads, threads));
+
+    struct statvfs work;
+    if (statvfs(SANDBOX_WORK, &work) == 0)
+        fields_put_number(out, "disk", (uint64_t)(work.f_blocks - work.f_bfree) * work.f_frsize);
+}

@@ -1,0 +1,133 @@
+#include "broker/broker.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <pwd.h>
+#include <string.h>
+#include <sys/eventfd.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/paths.h"
+#include "broker/pool.h"
+#include "broker/session.h"
+
+enum { CALLS_PATIENCE_MS = 10000, TEARDOWN_PATIENCE_MS = 60000 };
+
+static char *presence_path(const broker *b, const char *id)
+{
+    return xformat("%s/brokers/%s", b->state_folder, id);
+}
+
+/* The kernel drops the lock when the process ends, however it ends. A state folder that cannot be
+ * written is reported by each call, which then has no audit log. */
+static void announce_presence(const broker *b)
+{
+    autofree char *folder = presence_path(b, ""), *path = presence_path(b, b->id.text);
+    error ignored;
+    folder_make(folder, 0700, &ignored);
+    flock(open(path, O_RDONLY | O_CREAT | O_CLOEXEC, 0600), LOCK_EX);
+}
+
+bool broker_is_alive(const broker *b, const char *id)
+{
+    if (strchr(id, '/'))
+        return false;
+    autofree char *path = presence_path(b, id);
+    autoclose int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return errno != ENOENT;
+    if (flock(fd, LOCK_SH | LOCK_NB) < 0)
+        return true;
+    unlink(path);
+    return false;
+}
+
+/* Brokers on other machines may share the engine, and their locks cannot be seen from here. So the
+ * owner is a random name that is kept in the state folder. */
+static void identify(broker *b)
+{
+    b->id = random_id_new();
+    announce_presence(b);
+
+    autofree char *path = path_join(b->state_folder, "owner");
+    if (symlink(b->id.text, path) == 0 || readlink(path, b->owner, sizeof b->owner - 1) < 0)
+        memcpy(b->owner, b->id.text, sizeof b->id.text);
+    b->identity = (backend_identity){b->owner, b->id.text};
+
+    const struct passwd *account = getpwuid(getuid());
+    b->user = account ? xstrdup(account->pw_name) : xformat("%u", getuid());
+}
+
+static void list_guarded(broker *b)
+{
+    strlist_add(&b->guarded, b->state_folder);
+    strlist_adopt(&b->guarded, paths_runtime());
+    strlist_adopt(&b->guarded, paths_config());
+    strlist_add(&b->guarded, "/var/run/docker.sock");
+    strlist_extend(&b->guarded, &b->engine.tried);
+    if (b->engine.url && text_starts_with(b->engine.url, "unix://"))
+        strlist_add(&b->guarded, b->engine.url + strlen("unix://"));
+}
+
+broker *broker_new(bool shared, error *err)
+{
+    static broker instance = {.lock = PTHREAD_MUTEX_INITIALIZER,
+                              .changed = PTHREAD_COND_INITIALIZER};
+    broker *b = &instance;
+    b->stop_signal = eventfd(0, EFD_CLOEXEC);
+    if (b->stop_signal < 0) {
+        fail_errno(err, ERROR_BROKER, "cannot start the broker");
+        return NULL;
+    }
+
+    /* Tiers 1 and 2 need no engine, so a fault here is left for the Docker back end to report. */
+    error ignored;
+    endpoint_resolve(&b->engine, &ignored);
+    b->state_folder = paths_state();
+    b->started = b->last_run = clock_ms();
+    identify(b);
+    list_guarded(b);
+    b->backends[BACKEND_DOCKER] = docker_backend_new(&b->identity);
+    b->backends[BACKEND_PROCESS] = process_backend_new(&b->identity);
+    b->audit = audit_new(b->state_folder);
+    b->pool = pool_new(b, shared);
+    b->sessions = shared ? sessions_new(b) : NULL;
+    return b;
+}
+
+void broker_count(broker *b, size_t *counter, int change)
+{
+    LOCKED(&b->lock);
+    *counter += (size_t)change;
+    pthread_cond_broadcast(&b->changed);
+}
+
+void broker_request_stop(broker *b)
+{
+    b->stopping = true;
+    eventfd_write(b->stop_signal, 1);
+}
+
+static void await_zero(broker *b, const size_t *counter, uint64_t patience_ms)
+{
+    uint64_t deadline = clock_ms() + patience_ms;
+    LOCKED(&b->lock);
+    while (*counter > 0 && clock_wait(&b->changed, &b->lock, deadline))
+        continue;
+}
+
+bool broker_finish(broker *b, error *err)
+{
+    broker_request_stop(b);
+    pool_drain(b->pool);
+    await_zero(b, &b->calls, CALLS_PATIENCE_MS);
+    bool saved = !b->sessions || sessions_save_all(b->sessions, err);
+    await_zero(b, &b->sandboxes, TEARDOWN_PATIENCE_MS);
+
+    autofree char *path = presence_path(b, b->id.text);
+    unlink(path);
+    return saved;
+}

@@ -1,0 +1,94 @@
+#include "broker/lease.h"
+
+#include <poll.h>
+
+#include "broker/channel.h"
+#include "broker/pool.h"
+#include "wire/fields.h"
+
+/* Destroying a container takes both cores of a small machine, so the caller gets to exit first. */
+enum { FAREWELL_MS = 5 };
+
+bool lease_plan(lease *out, caller *c, session_access access, error *err)
+{
+    out->caller = c;
+    const char *name = json_string(c->request, "session");
+    if (!name)
+        return plan_make(&out->plan, c, NULL, err);
+
+    json_set_text(c->result, "session", name);
+    out->session = session_hold(c, name, access, err);
+    return out->session && session_plan(&out->plan, out->session, c, err);
+}
+
+static bool acquire_single_use(lease *l, error *err)
+{
+    caller *c = l->caller;
+    plan *p = &l->plan;
+    if (p->profile.tier == TIER_SESSION)
+        return fail(err, ERROR_USAGE,
+                    "profile %s gives each user a session; name one with --session",
+                    p->profile.name);
+    if (!plan_resolve_image(p, c, err))
+        return false;
+
+    owned(sandbox) *held = take(c->held);
+    error ignored;
+    if (held && spec_equal(&held->spec, &p->spec) && sandbox_check(held, &ignored)) {
+        l->sandbox = take(held);
+        l->reused = true;
+        return true;
+    }
+    l->reused = json_is_true(c->request, "hold");
+    l->sandbox = pool_take(c->broker->pool, &p->spec, p->profile.pool.size, &c->progress, err);
+    return l->sandbox != NULL;
+}
+
+bool lease_acquire(lease *l, error *err)
+{
+    if (l->session)
+        l->sandbox = session_attach(l->session, l->caller, &l->plan, err);
+    if (l->session ? !l->sandbox : !acquire_single_use(l, err))
+        return false;
+
+    cJSON *result = l->caller->result;
+    bool was_live = text_equal(json_string(result, "session_state"), "live");
+    json_set_text(result, "sandbox_id", l->sandbox->stream->id);
+    json_set_bool(result, "warm", l->sandbox->warm || was_live);
+    return true;
+}
+
+void lease_free(lease *l)
+{
+    caller *c = l->caller;
+    if (l->session) {
+        if (l->sandbox)
+            sandbox_unref(l->sandbox);
+        session_release(l->session, c->result);
+    } else if (l->sandbox) {
+        *(l->sound && json_is_true(c->request, "hold") ? &c->held : &c->spent) = l->sandbox;
+    }
+    plan_free(&l->plan);
+}
+
+static bool reset(sandbox *s, bool keep_build)
+{
+    scoped(buffer) fields = {0};
+    fields_put_number(&fields, "keep_build", keep_build);
+    fields_put_text(&fields, "boot", fields_text(buffer_bytes(&s->spec.boot), "key"));
+    error ignored;
+    owned(channel) *ch = channel_open(s, FRAME_RESET, buffer_bytes(&fields), &ignored);
+    s->warm = true;
+    return ch && channel_await_end(ch, &ignored);
+}
+
+void lease_settle(caller *c)
+{
+    if (c->held && !reset(c->held, json_is_true(c->request, "keep_build")))
+        sandbox_end(take(c->held));
+    if (c->spent) {
+        if (!c->hung_up)
+            poll(&(struct pollfd){c->fd, POLLIN, 0}, 1, FAREWELL_MS);
+        sandbox_end(take(c->spent));
+    }
+}

@@ -1,0 +1,158 @@
+/* `ctrund --shared SOCKET` gets its listening socket as descriptor 3, and `ctrund --private` gets
+ * its one connection there. Only `ctrun` and its front ends start it. */
+#include <locale.h>
+#include <malloc.h>
+#include <poll.h>
+#include <signal.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/process.h"
+#include "broker/connection.h"
+#include "broker/session.h"
+
+enum {
+    INHERITED_FD = 3,
+    IDLE_EXIT_MS = 10 * 60 * 1000,
+    TIDY_INTERVAL_MS = 60 * 60 * 1000,
+    TICK_MS = 500,
+};
+
+static broker *the_broker;
+
+static void on_signal(int number)
+{
+    (void)number;
+    broker_request_stop(the_broker);
+}
+
+static void set_up_process(void)
+{
+    umask(077);
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGCHLD, SIG_DFL);
+    /* libarchive reads names in the locale's encoding. */
+    setlocale(LC_CTYPE, "C.UTF-8");
+    /* An arena for each thread would hold on to far more memory than it saves time. */
+    mallopt(M_ARENA_MAX, 2);
+    mallopt(M_MMAP_THRESHOLD, MIB);
+    mallopt(M_TRIM_THRESHOLD, 2 * MIB);
+
+    struct rlimit files;
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
+}
+
+static bool is_abandoned(void *in_use, const char *sandbox_id, const char *broker_id)
+{
+    return !strlist_has(in_use, sandbox_id) && !broker_is_alive(the_broker, broker_id);
+}
+
+static void tidy(broker *b)
+{
+    scoped(strlist) in_use = {0};
+    sessions_tidy(&in_use, b->sessions);
+    for (size_t i = 0; i < BACKEND_COUNT; i++)
+        b->backends[i]->sweep(b->backends[i], is_abandoned, &in_use);
+}
+
+/* Its work counts as a call, so that the broker does not exit in the middle of it. */
+static void *keep_house(void *argument)
+{
+    broker *b = argument;
+    for (uint64_t next_tidy = 0; !b->stopping;) {
+        broker_count(b, &b->calls, 1);
+        if (clock_ms() >= next_tidy) {
+            tidy(b);
+            next_tidy = clock_ms() + TIDY_INTERVAL_MS;
+        }
+        sessions_save_idle(b->sessions);
+        broker_count(b, &b->calls, -1);
+        poll(&(struct pollfd){b->stop_signal, POLLIN, 0}, 1, TICK_MS);
+    }
+    return NULL;
+}
+
+static void *serve_connection(void *fd)
+{
+    connection_serve(the_broker, (int)(intptr_t)fd);
+    return NULL;
+}
+
+static void accept_connection(void)
+{
+    autoclose int fd = accept4(INHERITED_FD, NULL, NULL, SOCK_CLOEXEC);
+    struct ucred peer;
+    socklen_t size = sizeof peer;
+    error ignored;
+    if (fd < 0)
+        usleep(10000);
+    else if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 && peer.uid == geteuid() &&
+             thread_spawn(serve_connection, (void *)(intptr_t)fd,
+                          &ignored)) // NOLINT(performance-no-int-to-ptr)
+        take_fd(&fd);
+}
+
+static bool is_unneeded(broker *b)
+{
+    if (sessions_live_count(b->sessions) > 0)
+        return false;
+    LOCKED(&b->lock);
+    return b->calls == 0 && clock_ms() - b->last_run > IDLE_EXIT_MS;
+}
+
+static ino_t inode_of(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 ? status.st_ino : 0;
+}
+
+/* A broker whose socket has been deleted can never be reached again. */
+static void serve_all(broker *b, const char *socket_path, ino_t socket_inode)
+{
+    while (!b->stopping) {
+        struct pollfd watched[] = {{INHERITED_FD, POLLIN, 0}, {b->stop_signal, POLLIN, 0}};
+        int ready = poll(watched, COUNT(watched), 2 * TICK_MS);
+        if (watched[0].revents)
+            accept_connection();
+        else if (ready == 0 && (is_unneeded(b) || inode_of(socket_path) != socket_inode))
+            return;
+    }
+}
+
+int main(int argc, char **argv)
+{
+    bool shared = argc == 3 && text_equal(argv[1], "--shared");
+    if (!shared && !(argc == 2 && text_equal(argv[1], "--private"))) {
+        say("ctrun starts its broker by itself; see `ctrun status` and `ctrun stop`");
+        return EXIT_CTRUN_ERROR;
+    }
+    /* Whoever started a shared broker reaps this process, and the broker is nobody's child. */
+    if (shared && fork() != 0)
+        return 0;
+
+    set_up_process();
+    error err;
+    broker *b = the_broker = broker_new(shared, &err);
+    if (!b)
+        return error_report(&err);
+    signal(SIGTERM, on_signal);
+    signal(SIGINT, on_signal);
+
+    ino_t socket_inode = shared ? inode_of(argv[2]) : 0;
+    if (!shared)
+        connection_serve(b, INHERITED_FD);
+    else if (thread_spawn(keep_house, b, &err))
+        serve_all(b, argv[2], socket_inode);
+
+    /* Callers that come meanwhile wait on the socket until it closes, and then start a new broker.
+     */
+    bool saved = broker_finish(b, &err);
+    if (shared && inode_of(argv[2]) == socket_inode)
+        unlink(argv[2]);
+    connection_answer_stop(saved ? NULL : &err);
+    return 0;
+}

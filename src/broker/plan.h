@@ -1,0 +1,35 @@
+/* A request, with its profile and language looked up and its flags applied. */
+#pragma once
+
+#include "broker/caller.h"
+#include "broker/spec.h"
+
+/* What a session's first call fixes. */
+typedef struct {
+    char *profile; /* a name or a path */
+    char *language;
+    strlist overrides; /* those that shape the sandbox */
+} session_binding;
+
+void session_binding_copy(session_binding *out, const session_binding *from);
+void session_binding_free(session_binding *b);
+
+typedef struct {
+    const char *config_folder;
+    profile profile;
+    session_binding binding;
+    language language; /* the code's; for a command, the sandbox's */
+    strlist images;    /* to choose from */
+    sandbox_spec spec;
+    bool is_command;
+    strlist words; /* the command, or the code's arguments */
+    strlist env;   /* the caller's own */
+    strlist extra_hosts, packages;
+} plan;
+
+/* `fixed` is the session's binding, or NULL. A flag that conflicts with it is an error. */
+bool plan_make(plan *out, caller *c, const session_binding *fixed, error *err);
+void plan_free(plan *p);
+
+/* Completes the spec, pulling the image if need be. */
+bool plan_resolve_image(plan *p, caller *c, error *err);

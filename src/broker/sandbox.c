@@ -1,0 +1,268 @@
+#include "broker/sandbox.h"
+
+#include <errno.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/process.h"
+#include "broker/channel.h"
+#include "broker/enforced.h"
+#include "wire/fields.h"
+
+enum { PATIENCE_MS = 30000 };
+/* What an idle sandbox is taken to cost where its guest cannot tell. */
+#define USUAL_FOOTPRINT (8 * MIB)
+
+sandbox *sandbox_ref(sandbox *s)
+{
+    LOCKED(&s->lock);
+    s->references++;
+    return s;
+}
+
+static void *destroy(void *argument)
+{
+    sandbox *s = argument;
+    broker *b = s->broker;
+    autofree char *id = xstrdup(s->stream->id);
+    s->stream->close(s->stream);
+    if (!s->keep)
+        s->spec.backend->destroy(s->spec.backend, id);
+
+    sandbox_spec_free(&s->spec);
+    gateway_free(&s->gateway);
+    cJSON_Delete(s->enforced);
+    buffer_free(&s->facts);
+    strlist_free(&s->boots);
+    free(s);
+    broker_count(b, &b->sandboxes, -1);
+    return NULL;
+}
+
+void sandbox_unref(sandbox *s)
+{
+    pthread_mutex_lock(&s->lock);
+    bool last = --s->references == 0;
+    pthread_mutex_unlock(&s->lock);
+
+    error ignored;
+    if (last && !thread_spawn(destroy, s, &ignored))
+        destroy(s);
+}
+
+void sandbox_end(sandbox *s)
+{
+    shutdown(s->stream->fd, SHUT_RDWR);
+    sandbox_unref(s);
+}
+
+bool sandbox_check(sandbox *s, error *err)
+{
+    LOCKED(&s->lock);
+    if (s->lost)
+        *err = s->loss;
+    return !s->lost;
+}
+
+static void lose(sandbox *s, const error *cause)
+{
+    shutdown(s->stream->fd, SHUT_RDWR);
+    LOCKED(&s->lock);
+    if (!s->lost && cause->code == ERROR_CONFINEMENT)
+        s->loss = *cause;
+    else if (!s->lost)
+        fail(&s->loss, ERROR_SANDBOX_LOST, "the sandbox was lost: %s",
+             *cause->message
+                 ? cause->message
+                 : "it was removed, its engine stopped, or the code used up its memory");
+    s->lost = true;
+    channels_wake(s);
+    pthread_cond_broadcast(&s->changed);
+}
+
+static bool sort_frame(sandbox *s, const frame *f, error *err)
+{
+    if (f->type == FRAME_CONNECT)
+        return gateway_accept(s, f->channel, err);
+
+    LOCKED(&s->lock);
+    if (f->channel != 0)
+        return channels_deliver(s, f, err);
+    if (f->type == FRAME_READY && s->facts.size == 0) {
+        buffer_append(&s->facts, f->payload.data, f->payload.size);
+    } else if (f->type == FRAME_BOOTED) {
+        uint64_t memory = fields_number(f->payload, "memory");
+        s->footprint = memory <= s->spec.confinement.limits.memory ? memory : USUAL_FOOTPRINT;
+        s->booted = true;
+    } else {
+        return channel_fail_out_of_turn(f, err);
+    }
+    pthread_cond_broadcast(&s->changed);
+    return true;
+}
+
+/* Never writes and never waits for a caller, so no call can hold up another. */
+static void *read_stream(void *argument)
+{
+    sandbox *s = argument;
+    scoped(buffer) in = {0};
+    error cause = {0};
+    frame_status status = FRAME_INCOMPLETE;
+    while (status == FRAME_INCOMPLETE && s->stream->read(s->stream, &in, &cause)) {
+        frame f;
+        while ((status = frame_take(&f, &in, FROM_GUEST, &cause)) == FRAME_TAKEN &&
+               sort_frame(s, &f, &cause))
+            continue;
+    }
+    lose(s, &cause);
+    sandbox_unref(s);
+    return NULL;
+}
+
+bool sandbox_write(sandbox *s, bytes frames, error *err)
+{
+    LOCKED(&s->writing);
+    while (frames.size > 0) {
+        ssize_t written = TEMP_FAILURE_RETRY(write(s->stream->fd, frames.data, frames.size));
+        if (written < 0) {
+            error cause = {0};
+            if (errno == EAGAIN)
+                fail(&cause, ERROR_SANDBOX_LOST, "it has stopped reading");
+            lose(s, &cause);
+            return sandbox_check(s, err);
+        }
+        frames = (bytes){frames.data + written, frames.size - (size_t)written};
+    }
+    return true;
+}
+
+static bool send_frame(sandbox *s, frame_type type, bytes payload, error *err)
+{
+    scoped(buffer) out = {0};
+    frame_put(&out, type, 0, payload);
+    return sandbox_write(s, buffer_bytes(&out), err);
+}
+
+static bool has_facts(const sandbox *s)
+{
+    return s->facts.size > 0;
+}
+
+static bool has_booted(const sandbox *s)
+{
+    return s->booted || s->boots.count == 0;
+}
+
+static bool await(sandbox *s, bool (*condition)(const sandbox *), error *err)
+{
+    uint64_t deadline = clock_ms() + PATIENCE_MS;
+    LOCKED(&s->lock);
+    while (!condition(s) && !s->lost)
+        if (!clock_wait(&s->changed, &s->lock, deadline))
+            return fail(err, ERROR_SANDBOX_LOST,
+                        "the sandbox did not answer in %d s; is the "
+                        "machine overloaded?",
+                        PATIENCE_MS / 1000);
+    if (!condition(s))
+        *err = s->loss;
+    return condition(s);
+}
+
+static bool greet(sandbox *s, error *err)
+{
+    scoped(strlist) env = {0};
+    strlist_set(&env, "PATH", "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin");
+    strlist_merge(&env, &s->stream->env);
+    strlist_merge(&env, &s->spec.env);
+
+    scoped(buffer) hello = {0};
+    fields_put_number(&hello, "version", WIRE_VERSION);
+    fields_put_list(&hello, "env", &env);
+    buffer_append(&hello, s->spec.hello.data, s->spec.hello.size);
+    if (!send_frame(s, FRAME_HELLO, buffer_bytes(&hello), err) || !await(s, has_facts, err))
+        return false;
+
+    bytes facts = buffer_bytes(&s->facts);
+    if (fields_number(facts, "version") != WIRE_VERSION)
+        return fail(err, ERROR_PROTOCOL, "the sandbox's guest is of another version of ctrun");
+    return fields_check(facts, err);
+}
+
+static sandbox *adopt_stream(broker *b, const sandbox_spec *spec, guest_link *stream, bool keep,
+                             error *err)
+{
+    if (!stream) {
+        broker_count(b, &b->sandboxes, -1);
+        return NULL;
+    }
+    owned(sandbox) *s = NEW(sandbox);
+    *s = (sandbox){
+        .broker = b,
+        .stream = stream,
+        .writing = PTHREAD_MUTEX_INITIALIZER,
+        .booting = PTHREAD_MUTEX_INITIALIZER,
+        .lock = PTHREAD_MUTEX_INITIALIZER,
+        .changed = PTHREAD_COND_INITIALIZER,
+        .gateway.lock = PTHREAD_MUTEX_INITIALIZER,
+        .references = 2,
+        .footprint = USUAL_FOOTPRINT,
+        .keep = keep,
+    };
+    spec_copy(&s->spec, spec);
+    struct timeval patience = {.tv_sec = PATIENCE_MS / 1000};
+    setsockopt(stream->fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
+
+    if (!thread_spawn(read_stream, s, err)) {
+        s->references--;
+        return NULL;
+    }
+    return greet(s, err) ? take(s) : NULL;
+}
+
+sandbox *sandbox_start(broker *b, const sandbox_spec *spec, error *err)
+{
+    broker_count(b, &b->sandboxes, 1);
+    guest_link *stream = spec->backend->start(spec->backend, &spec->confinement, err);
+    owned(sandbox) *s = adopt_stream(b, spec, stream, false, err);
+    if (!s)
+        return NULL;
+    s->enforced = enforced_check(spec, buffer_bytes(&s->facts), stream->limits_vouched, err);
+    return s->enforced ? take(s) : NULL;
+}
+
+sandbox *sandbox_recover(broker *b, backend *engine, const char *id, error *err)
+{
+    broker_count(b, &b->sandboxes, 1);
+    return adopt_stream(b, &(sandbox_spec){.backend = engine}, engine->recover(engine, id, err),
+                        true, err);
+}
+
+bool sandbox_keep(sandbox *s, uint64_t keep_ms, error *err)
+{
+    pthread_mutex_lock(&s->lock);
+    s->keep = keep_ms > 0;
+    pthread_mutex_unlock(&s->lock);
+
+    scoped(buffer) fields = {0};
+    fields_put_number(&fields, "keep_ms", keep_ms);
+    return keep_ms == 0 || send_frame(s, FRAME_KEEP, buffer_bytes(&fields), err);
+}
+
+bool sandbox_boot(sandbox *s, bytes boot, error *err)
+{
+    const char *key = fields_text(boot, "key");
+    if (!key)
+        return true;
+
+    LOCKED(&s->booting);
+    if (strlist_has(&s->boots, key))
+        return true;
+    strlist_add(&s->boots, key);
+    return send_frame(s, FRAME_BOOT, boot, err);
+}
+
+bool sandbox_await_booted(sandbox *s, error *err)
+{
+    return await(s, has_booted, err);
+}

@@ -1,0 +1,30 @@
+/* A session on disk: a folder with session.json and, once it has been saved, work.tar.
+ * docs/sessions.md describes the format, which every later version must open. */
+#pragma once
+
+#include <time.h>
+
+#include "broker/plan.h"
+
+typedef struct {
+    char *name, *principal;
+    session_binding binding;
+    time_t last_used;
+    uint64_t keep_ms, disk_limit, disk_bytes;
+    /* Set while a sandbox holds files that are newer than work.tar. */
+    char *sandbox_id, *backend, *engine;
+} session_record;
+
+void session_record_free(session_record *r);
+
+/* Folders are named by digests, so any name is safe. With a NULL name it is the principal's folder,
+ * and with both NULL, that of all sessions. The caller frees it. */
+char *session_folder(const char *state_folder, const char *principal, const char *name);
+/* Appends the folders of a principal's sessions, or with NULL everyone's. */
+void session_folders(strlist *out, const char *state_folder, const char *principal);
+char *session_archive_path(const char *folder);
+
+/* ERROR_NOT_FOUND where there is no such session. */
+bool session_record_read(session_record *out, const char *folder, error *err);
+bool session_record_write(const session_record *r, const char *folder, error *err);
+bool session_record_has_expired(const session_record *r);

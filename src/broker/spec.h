@@ -1,0 +1,28 @@
+/* Everything that is fixed when a sandbox starts. Timeouts, variables, files and hosts are not:
+ * they apply to each call. */
+#pragma once
+
+#include "broker/broker.h"
+
+typedef struct {
+    backend *backend;
+    confinement confinement;
+    strlist env;  /* over the image's own */
+    buffer hello; /* fields of HELLO, less the environment */
+    buffer boot;  /* fields of BOOT; empty where the language has no booted interpreter */
+    buffer shape; /* equal for two specs that confine alike, whatever their images' ids */
+} sandbox_spec;
+
+/* Leaves the image to be resolved. */
+void spec_build(sandbox_spec *out, broker *b, const profile *p, const language *lang);
+void spec_copy(sandbox_spec *out, const sandbox_spec *from);
+void sandbox_spec_free(sandbox_spec *spec);
+
+bool spec_same_shape(const sandbox_spec *a, const sandbox_spec *b);
+/* Whether a sandbox of one can stand in for the other. */
+bool spec_equal(const sandbox_spec *a, const sandbox_spec *b);
+
+/* The fields of BOOT for `lang`. */
+void spec_boot(buffer *out, const profile *p, const language *lang);
+/* The variables that the language and the profile add. */
+void spec_variables(strlist *out, const profile *p, const language *lang);

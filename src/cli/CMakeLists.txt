@@ -1,0 +1,2 @@
+ctrun_library(cli client)
+ctrun_program(ctrun cli)

@@ -1,0 +1,69 @@
+#include "client/sandbox_options.h"
+
+#include <string.h>
+
+#include "client/client.h"
+
+#define AT(field) offsetof(sandbox_options, field)
+
+const option sandbox_option_table[] = {
+    {"profile", 'p', OPTION_TEXT, AT(profile), "NAME|FILE",
+     "how to confine it (default: code-exec)"},
+    {"lang", 0, OPTION_TEXT, AT(lang), "NAME", "the language, and so the image"},
+    {"image", 0, OPTION_TEXT, AT(image), "REF", "use this image"},
+    {"pull", 0, OPTION_TEXT, AT(pull), "WHEN", "missing (default), never or always"},
+    {"timeout", 0, OPTION_TEXT, AT(timeout), "30s", "stop the program after this long"},
+    {"memory", 0, OPTION_TEXT, AT(memory), "512m", "memory cap"},
+    {"cpus", 0, OPTION_TEXT, AT(cpus), "1", "CPU cap"},
+    {"pids", 0, OPTION_TEXT, AT(pids), "128", "cap on processes and threads"},
+    {"disk", 0, OPTION_TEXT, AT(disk), "128m", "size of /work"},
+    {"env", 'e', OPTION_LIST, AT(env), "NAME[=VALUE]", "set a variable, or pass on one of yours"},
+    {"with", 0, OPTION_LIST, AT(packages), "PACKAGE", "make a pip or npm package available"},
+    {"allow-host", 0, OPTION_LIST, AT(hosts), "HOST[:PORT]", "let the code reach this host"},
+    {0},
+};
+
+void sandbox_options_free(sandbox_options *o)
+{
+    strlist_free(&o->env);
+    strlist_free(&o->packages);
+    strlist_free(&o->hosts);
+}
+
+static bool apply_variables(cJSON *request, const strlist *given, error *err)
+{
+    scoped(strlist) env = {0};
+    strlist_each (variable, given) {
+        if (strchr(variable, '='))
+            strlist_add(&env, variable);
+        else if (getenv(variable))
+            strlist_set(&env, variable, getenv(variable));
+        else
+            return fail(err, ERROR_USAGE, "-e %s: you have no such variable; write %s=VALUE",
+                        variable, variable);
+    }
+    if (env.count > 0)
+        json_set_strings(request, "env", &env);
+    return true;
+}
+
+bool sandbox_options_apply(cJSON *request, const sandbox_options *o, error *err)
+{
+    client_request_profile(request, o->profile);
+    if (o->lang)
+        json_set_text(request, "lang", o->lang);
+    if (o->pull)
+        json_set_text(request, "pull", o->pull);
+    if (o->packages.count > 0)
+        json_set_strings(request, "with", &o->packages);
+
+    client_request_override(request, "image", o->image);
+    client_request_override(request, "limits.timeout", o->timeout);
+    client_request_override(request, "limits.memory", o->memory);
+    client_request_override(request, "limits.cpus", o->cpus);
+    client_request_override(request, "limits.pids", o->pids);
+    client_request_override(request, "limits.disk", o->disk);
+    strlist_each (host, &o->hosts)
+        client_request_override(request, "network.allow", host);
+    return apply_variables(request, &o->env, err);
+}

@@ -20,7 +20,7 @@ static bool check_extension(const char *extension, error *err)
 
 static bool check_file_name(const char *name, error *err)
 {
-    return (!strchr(name, '/') && *name != '.' && *name != '-') ||
+    return (*basename(name) && *name != '.' && *name != '-') ||
            fail(err, ERROR_USAGE, "\"%.60s\" is not a file's name; write it like main.py", name);
 }
 

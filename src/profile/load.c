@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/file.h"
+#include "base/paths.h"
 #include "base/text.h"
 #include "profile/internal.h"
 
@@ -42,11 +43,6 @@ static bool has_extension(const char *file)
 {
     const char *dot = strrchr(file, '.');
     return dot && (strcasecmp(dot, ".yaml") == 0 || strcasecmp(dot, ".yml") == 0);
-}
-
-bool profile_is_path(const char *reference)
-{
-    return strchr(reference, '/') || has_extension(reference);
 }
 
 static char *name_of(const char *path)
@@ -113,7 +109,7 @@ static bool find_file(char **path_out, const loader *l, const char *name, error 
 static bool locate(char **path_out, const loader *l, const char *reference, const char *from,
                    error *err)
 {
-    if (profile_is_path(reference)) {
+    if (paths_is_profile_file(reference)) {
         if (*reference != '/' && !from)
             return fail(err, ERROR_PROFILE, "the profile %s needs an absolute path", reference);
         autofree char *folder = from ? xstrndup(from, (size_t)(basename(from) - from - 1)) : NULL;

@@ -87,8 +87,6 @@ typedef struct {
 bool profile_load(profile *out, const char *config_folder, const char *reference, error *err);
 void profile_free(profile *p);
 
-/* Whether what a user typed stands for a file, as against a name. */
-bool profile_is_path(const char *reference);
 /* Appends every name that profile_load would find, and sorts the list. */
 void profile_names(strlist *out, const char *config_folder);
 

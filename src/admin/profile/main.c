@@ -40,7 +40,7 @@ static bool load_effective(profile *out, const arguments *a, bool is_path, error
 {
     const char *operand = a->operands.count ? a->operands.items[0] : NULL;
     autofree char *cwd = getcwd(NULL, 0);
-    autofree char *reference = operand && (is_path || profile_is_path(operand))
+    autofree char *reference = operand && (is_path || paths_is_profile_file(operand))
                                    ? path_join(cwd ? cwd : "/", operand)
                                    : xstrdup(operand);
     return profile_load(out, a->config_folder, reference, err) &&

@@ -1,0 +1,67 @@
+"""The languages whose images CI has, and the user's own table."""
+
+import language_cases as cases
+import pytest
+
+LANGUAGES = ["shell", "javascript", "typescript", "c", "cpp"]
+
+
+@pytest.mark.parametrize("lang", LANGUAGES)
+def test_hello_at_256_mib(ctrun, lang):
+    cases.check_hello_at_256_mib(ctrun, lang)
+
+
+@pytest.mark.parametrize("lang", LANGUAGES)
+def test_arguments_stdin_and_exit_code(ctrun, lang, tmp_path):
+    cases.check_arguments_stdin_and_exit_code(ctrun, lang, tmp_path)
+
+
+@pytest.mark.parametrize("lang", LANGUAGES)
+def test_output_is_live(ctrun, lang):
+    cases.check_output_is_live(ctrun, lang)
+
+
+@pytest.mark.parametrize("lang", [lang for lang in LANGUAGES if cases.SAMPLES[lang].broken])
+def test_compile_error(ctrun, lang):
+    cases.check_compile_error(ctrun, lang)
+
+
+def test_typescript_imports_its_neighbours_and_reports_its_own_lines(ctrun, tmp_path):
+    (tmp_path / "shapes.ts").write_text("export const sides: number = 4;\n")
+    package = tmp_path / "node_modules" / "twice"
+    package.mkdir(parents=True)
+    (package / "index.js").write_text("exports.twice = n => 2 * n;\n")
+    (tmp_path / "app.ts").write_text(
+        'import { sides } from "./shapes";\n'
+        'import { twice } from "twice";\n'
+        "interface Unused { a: string }\n"
+        "if (require.main === module) console.log(twice(sides), __dirname);\n"
+        'throw new Error("stop");\n'
+    )
+    result = ctrun.json("exec", "-f", ".", "app.ts", cwd=tmp_path)
+    assert (result["status"], result["stdout"]) == ("exit", "8 /work\n")
+    assert "/work/app.ts:5" in result["stderr"]
+
+
+def test_a_user_adds_a_language_that_brings_its_own_limits(new_ctrun, tmp_path):
+    ctrun = new_ctrun()
+    script = tmp_path / "sum.bc"
+    script.write_text("6 * 7")
+    assert ctrun.json("exec", script)["error"]["code"] == "language"
+
+    ctrun.config.mkdir(exist_ok=True)
+    table = """
+arithmetic:
+  extensions: [.bc]
+  images: [ctrun/python]
+  compile: [sh, -c, 'echo "echo \\$(($(cat "$0"))) \\$UNIT" >{build}/main', "{file}"]
+  run: [sh, "{build}/main"]
+  env: {UNIT: kg}
+"""
+    (ctrun.config / "languages.yaml").write_text(table)
+    assert ctrun.ok("exec", script) == "42 kg\n"
+
+    slow = table.replace("'echo", "'sleep 600; echo") + "  limits: {compile_timeout: 61s}\n"
+    (ctrun.config / "languages.yaml").write_text(slow)
+    hasty = ctrun.profile("hasty", "limits: {compile_timeout: 200ms}")
+    assert ctrun.json("exec", "-p", hasty, script)["status"] == "compile_error"

@@ -92,6 +92,13 @@ static int open_live(const char *path)
     return -1;
 }
 
+static void clear_if_abandoned(const char *folder, const char *name)
+{
+    autofree char *path = path_join(folder, name);
+    int fd = open_live(path);
+    close_fd(&fd);
+}
+
 static bool is_id(const char *text, const char *then)
 {
     return strspn(text, "0123456789abcdef") == ID_SIZE && text_equal(text + ID_SIZE, then);
@@ -135,6 +142,8 @@ cJSON *approvals_list(const char *state_folder, error *err)
 
     owned(cJSON) *list = cJSON_CreateArray();
     strlist_each (name, &names) {
+        if (is_id(name, ".allow") || is_id(name, ".deny"))
+            clear_if_abandoned(folder, name);
         if (!is_id(name, ".json"))
             continue;
         autofree char *id = xstrndup(name, ID_SIZE);

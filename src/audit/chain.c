@@ -132,7 +132,7 @@ static bool recover(writer *w, const struct stat *status, error *err)
 /* Opens the current file and brings the head into line with it. */
 static bool attach(writer *w, error *err)
 {
-    struct stat status;
+    struct stat status = {0};
     if (!open_current(w, &status, err))
         return false;
     bool as_left = status.st_ino == w->head.inode && (uint64_t)status.st_size == w->head.size;

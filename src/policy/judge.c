@@ -163,7 +163,7 @@ static bool judge_pattern(judgement *j, const policy_rule *rule, error *err)
 bool policy_judge(verdict *out, const policy_request *request, error *err)
 {
     const profile *p = request->profile;
-    autofree const rules_check **checks = xcalloc(p->policy.rule_count + 1, sizeof *checks);
+    autofree const rules_check **checks = xcalloc(p->policy.rule_count + 1, sizeof(const rules_check *));
     judgement j = {request, p, checks, out};
     *out = judge_grants(request);
     out->decision = DECISION_DENY;

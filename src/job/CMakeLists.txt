@@ -1,0 +1,1 @@
+ctrun_library(job cli)

@@ -140,8 +140,6 @@ void bubblewrap_plain_command(strlist *out, const confinement *c, const strlist 
 bool bubblewrap_explain(error *err, const char *said)
 {
     int length = (int)strcspn(said, "\n");
-    if (length == 0)
-        return fail(err, ERROR_SANDBOX_LOST, "the sandbox ended");
     if (!text_starts_with(said, "bwrap: "))
         return fail(err, ERROR_SANDBOX_LOST, "%.*s", length, said);
     for (size_t i = 0; i < COUNT(remedies); i++)

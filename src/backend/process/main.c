@@ -29,7 +29,7 @@ static _Noreturn void become_bubblewrap(char **command)
 {
     error err;
     close(KEEPER_LISTENER);
-    if (chdir("/") == 0 && unroot_stage_mounts(command, &err) && unroot(&err)) {
+    if (unroot_for(command, &err)) {
         execvpe(command[0], command, no_variables);
         fail(&err, ERROR_CONFINEMENT,
              "not found; tiers 1 and 2 need the package bubblewrap: install it, or set `backend: "
@@ -127,8 +127,7 @@ int main(int argc, char **argv)
         fail(&err, ERROR_USAGE, "ctrun-keeper is started by the broker; see `ctrun --help`");
         return error_report(&err);
     }
-    prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0);
-    pid_t bubblewrap = fork();
+    pid_t bubblewrap = prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) == 0 ? fork() : -1;
     if (bubblewrap == 0)
         become_bubblewrap(argv + 2);
     if (bubblewrap < 0) {

@@ -9,7 +9,8 @@
 
 #include "base/text.h"
 
-enum { NOBODY = 65534 };
+/* The user of a container too, so that one chown serves a listed folder at every tier. */
+enum { HOST_USER = 65532 };
 
 /* Covered in this process's own mount namespace only. */
 #define STAGE "/run"
@@ -32,10 +33,8 @@ static bool is_bind(const char *word)
     return text_equal(word, "--bind") || text_equal(word, "--ro-bind");
 }
 
-bool unroot_stage_mounts(char **command, error *err)
+static bool stage_mounts(char **command, error *err)
 {
-    if (geteuid() != 0)
-        return true;
     if (unshare(CLONE_NEWNS) < 0 || mount(NULL, "/", NULL, MS_SLAVE | MS_REC, NULL) < 0)
         return fail_errno(err, ERROR_CONFINEMENT, "cannot make a mount namespace");
 
@@ -60,9 +59,28 @@ bool unroot(error *err)
 {
     if (geteuid() != 0)
         return true;
-    if (setgroups(0, NULL) < 0 || setresgid(NOBODY, NOBODY, NOBODY) < 0 ||
-        setresuid(NOBODY, NOBODY, NOBODY) < 0)
+    if (setgroups(0, NULL) < 0 || setresgid(HOST_USER, HOST_USER, HOST_USER) < 0 ||
+        setresuid(HOST_USER, HOST_USER, HOST_USER) < 0)
         return fail_errno(err, ERROR_CONFINEMENT,
-                          "a sandbox must not be root, and cannot become user %d", NOBODY);
+                          "a sandbox must not be root, and cannot become user %d", HOST_USER);
     return true;
+}
+
+static bool check_access(char *const *command, error *err)
+{
+    for (; command[0]; command++) {
+        bool writable = text_equal(command[0], "--bind");
+        if (is_bind(command[0]) && access(command[1], R_OK | X_OK | (writable ? W_OK : 0)) < 0)
+            return fail(err, ERROR_CONFINEMENT,
+                        "root's sandboxes run as user %d, who may not %s %s; give that user access "
+                        "with chown or chmod",
+                        HOST_USER, writable ? "write to" : "read", command[2]);
+    }
+    return true;
+}
+
+bool unroot_for(char **command, error *err)
+{
+    return geteuid() != 0 ||
+           (stage_mounts(command, err) && unroot(err) && check_access(command, err));
 }

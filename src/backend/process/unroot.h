@@ -1,12 +1,12 @@
-/* A user namespace maps the sandbox's user to whoever starts bubblewrap, so root must not. Both
- * functions change the calling process for good, and do nothing for any other user. */
+/* A user namespace maps the sandbox's user to whoever starts bubblewrap, so root must not. These
+ * change the calling process for good, and do nothing for any other user. */
 #pragma once
 
 #include "base/error.h"
 
-/* Mounts the sources of `command`'s --bind and --ro-bind options where the user nobody can reach
- * them, and points the options there. Their own permissions still apply. */
-bool unroot_stage_mounts(char **command, error *err);
-
-/* Becomes the user nobody. */
+/* Becomes a user who owns nothing. */
 bool unroot(error *err);
+
+/* The same, in order to run bubblewrap's `command`. It first mounts the sources of --bind and
+ * --ro-bind where that user can reach them, and points the options there. */
+bool unroot_for(char **command, error *err);

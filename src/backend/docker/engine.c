@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/endpoint.h"
+#include "base/file.h"
 #include "base/text.h"
 
 enum {
@@ -311,21 +312,29 @@ bool engine_find(engine_contact *out, engine *e, error *err)
     return out->api != 0 || negotiate(out, e, err);
 }
 
+static bool fail_as_answered(const exchange *x)
+{
+    owned(cJSON) *answer = json_parse(buffer_bytes(&x->body), x->err);
+    const char *message = json_string(answer, "message");
+    autofree char *raw =
+        xformat("HTTP %ld %.*s", x->status, (int)strcspn(buffer_text(&x->body), "\r\n"),
+                buffer_text(&x->body));
+    return fail_as_told(x->err, x->status, message ? message : raw);
+}
+
 static cJSON *read_answer(const exchange *x)
 {
-    if (succeeded(x->status) && (x->body.size == 0 || x->request->on_message))
+    if (!succeeded(x->status)) {
+        fail_as_answered(x);
+        return NULL;
+    }
+    if (x->body.size == 0 || x->request->on_message)
         return cJSON_CreateNull();
 
-    owned(cJSON) *answer = json_parse(buffer_bytes(&x->body), x->err);
-    if (succeeded(x->status) && answer)
-        return take(answer);
-
-    const char *message = json_string(answer, "message");
-    if (succeeded(x->status))
+    cJSON *answer = json_parse(buffer_bytes(&x->body), x->err);
+    if (!answer)
         fail(x->err, ERROR_ENGINE, "cannot read the engine's answer: %s", x->err->message);
-    else
-        fail_as_told(x->err, x->status, message ? message : buffer_text(&x->body));
-    return NULL;
+    return answer;
 }
 
 cJSON *engine_ask(engine *e, const engine_request *request, error *err)
@@ -396,11 +405,14 @@ static bool begin_stream(int fd, const engine_contact *contact, const engine_req
     if (!send_stream_request(fd, request, contact->api) || !read_headers(&headers, fd))
         return fail_to_hear(err, contact->socket, errno == EAGAIN ? "timed out" : strerror(errno));
 
-    const char *text = buffer_text(&headers) + strcspn(buffer_text(&headers), " ");
-    long status = strtol(text, NULL, 10);
-    return status == 101 || status == 200 ||
-           fail(err, ERROR_ENGINE, "the engine refuses a stream:%.*s", (int)strcspn(text, "\r"),
-                text);
+    scoped(exchange) x = {request, .err = err};
+    x.status = strtol(headers.data + strcspn(headers.data, " "), NULL, 10);
+    if (x.status == 101 || succeeded(x.status))
+        return true;
+    /* The reason is short, and is sent with the headers. */
+    fd_set_nonblocking(fd);
+    buffer_read(&x.body, fd, 4 * KIB);
+    return fail_as_answered(&x);
 }
 
 int engine_open_stream(engine *e, const engine_request *request, error *err)

@@ -35,10 +35,8 @@ static bool pack(buffer *tar, error *err)
         add_account(&passwd, &group, "caller", geteuid(), getegid(), SANDBOX_HOME);
     add_account(&passwd, &group, "nobody", 65534, 65534, "/nonexistent");
 
-    /* A program that its user cannot read cannot be traced from its first instruction on, which
-     * matters to a guest that recovers a session beside running code. */
     const tar_file files[] = {
-        {GUEST_NAME, 0111, buffer_bytes(&guest)},
+        {GUEST_NAME, 0555, buffer_bytes(&guest)},
         {"hosts", 0444, bytes_of(HOSTS)},
         {"passwd", 0444, buffer_bytes(&passwd)},
         {"group", 0444, buffer_bytes(&group)},

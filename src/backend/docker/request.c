@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 #include <sys/param.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "base/embed.h"
@@ -19,6 +20,8 @@ extern const embedded_file docker_files[];
 
 enum {
     OPEN_FILES = 4096,
+    /* Podman holds itself to the kernel's pid_max, of which this is the smallest default. */
+    PODMAN_PROCESSES = 32768,
     /* Each file costs over 1 KiB of kernel memory that `size` does not count. One that has content
      * takes a page anyway, so a file for each page holds back only a flood of empty ones. */
     BYTES_PER_FILE = 4096,
@@ -140,22 +143,28 @@ static void cap_resources(cJSON *host, const resource_limits *limits, const engi
 }
 
 static void add_tmpfs(cJSON *mounts, const char *path, uint64_t size, const char *access,
-                      account user)
+                      account user, bool is_podman)
 {
+    scoped(buffer) options = {0};
     /* To the kernel, a size of 0 is no cap. */
-    autofree char *options =
-        xformat("rw,nosuid,nodev,%s,uid=%u,gid=%u,size=%" PRIu64 ",nr_inodes=%" PRIu64, access,
-                user.uid, user.gid, MAX(size, 1), MAX(size / BYTES_PER_FILE, FEWEST_FILES));
-    json_set_text(mounts, path, options);
+    buffer_printf(&options, "rw,nosuid,nodev,%s,size=%" PRIu64, access, MAX(size, 1));
+    /* Podman has its own word for the owner and none for the number of files, and would copy the
+     * image's files in. */
+    if (is_podman)
+        buffer_append_text(&options, ",U,notmpcopyup");
+    else
+        buffer_printf(&options, ",uid=%u,gid=%u,nr_inodes=%" PRIu64, user.uid, user.gid,
+                      MAX(size / BYTES_PER_FILE, FEWEST_FILES));
+    json_set_text(mounts, path, buffer_text(&options));
 }
 
-static void confine_files(cJSON *request, const confinement *c, account user)
+static void confine_files(cJSON *request, const confinement *c, account user, bool is_podman)
 {
     json_set_bool(host_config(request), "ReadonlyRootfs", true);
     cJSON *tmpfs = cJSON_AddObjectToObject(host_config(request), "Tmpfs");
-    add_tmpfs(tmpfs, SANDBOX_WORK, c->limits.disk, "exec,mode=755", user);
-    add_tmpfs(tmpfs, "/tmp", c->limits.tmp, "exec,mode=1777", user);
-    add_tmpfs(tmpfs, "/dev/shm", c->limits.shm, "noexec,mode=1777", user);
+    add_tmpfs(tmpfs, SANDBOX_WORK, c->limits.disk, "exec,mode=755", user, is_podman);
+    add_tmpfs(tmpfs, "/tmp", c->limits.tmp, "exec,mode=1777", user, is_podman);
+    add_tmpfs(tmpfs, "/dev/shm", c->limits.shm, "noexec,mode=1777", user, is_podman);
 
     strlist_each (folder, &c->write)
         request_mount(request, "bind", folder, folder, true);
@@ -168,13 +177,27 @@ static void confine_files(cJSON *request, const confinement *c, account user)
     }
 }
 
+static void undo_podman_defaults(cJSON *host)
+{
+    /* Beside a read-only root, it would put a writable tmpfs with no cap at each of these. */
+    json_set_text(json_get(host, "Tmpfs"), "/run", "ro");
+    json_set_text(json_get(host, "Tmpfs"), "/var/tmp", "ro");
+
+    /* It would raise this limit, and fail where it may not. The pids cap is the one that binds. */
+    struct rlimit own = {0};
+    getrlimit(RLIMIT_NPROC, &own);
+    add_ulimit(json_get(host, "Ulimits"), "nproc", (double)MIN(own.rlim_max, PODMAN_PROCESSES));
+}
+
 void request_confine(cJSON *request, const confinement *c, const engine_traits *traits)
 {
     account user = choose_account(c);
     confine_process(request, c, user);
     tie_to_stream(request);
     cap_resources(host_config(request), &c->limits, traits);
-    confine_files(request, c, user);
+    confine_files(request, c, user, traits->contact.is_podman);
+    if (traits->contact.is_podman)
+        undo_podman_defaults(host_config(request));
 }
 
 /* The profile allows less than Docker's, and for one architecture in place of three, which also

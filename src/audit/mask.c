@@ -102,6 +102,34 @@ static void hide_value(bool hidden[WINDOW], bytes text, bytes value)
     }
 }
 
+static void hide_secrets(bool hidden[WINDOW], bytes text, const strlist *variables)
+{
+    hide_patterns(hidden, text);
+    for (size_t i = 0; variables && i < variables->count; i++) {
+        const char *equals = strchr(variables->items[i], '=');
+        if (equals && equals[1])
+            hide_value(hidden, text, bytes_of(equals + 1));
+    }
+}
+
+/* In a command line, a word's own quotes are written '\'', which would throw the search off. So it
+ * is made again on the text with plain quotes. */
+static void hide_quoted_secrets(bool hidden[WINDOW], bytes text, const strlist *variables)
+{
+    static const char quote[] = "'\\''";
+    if (!memmem(text.data, MIN(text.size, WINDOW + LOOKAHEAD), quote, strlen(quote)))
+        return;
+    autofree char *quoted = xstrndup(text.data, strnlen(text.data, text.size));
+    autofree char *plain = text_replace(quoted, quote, "'");
+    bool hidden_in_plain[WINDOW] = {0};
+    hide_secrets(hidden_in_plain, bytes_of(plain), variables);
+    for (size_t at = 0, i = 0; at < WINDOW && quoted[at]; i++) {
+        size_t next = at + (text_starts_with(quoted + at, quote) ? strlen(quote) : 1);
+        hide(hidden, at, hidden_in_plain[i] ? next : at);
+        at = next;
+    }
+}
+
 static void cut(char *text, size_t characters)
 {
     for (; *text; text++) {
@@ -117,12 +145,8 @@ char *mask_and_cut(bytes text, const strlist *variables, size_t characters)
     if (text.size == 0)
         return xstrdup("");
     bool hidden[WINDOW] = {0};
-    hide_patterns(hidden, text);
-    for (size_t i = 0; variables && i < variables->count; i++) {
-        const char *equals = strchr(variables->items[i], '=');
-        if (equals && equals[1])
-            hide_value(hidden, text, bytes_of(equals + 1));
-    }
+    hide_secrets(hidden, text, variables);
+    hide_quoted_secrets(hidden, text, variables);
 
     scoped(buffer) shown = {0};
     for (size_t from = 0, to = 0; from < MIN(text.size, WINDOW); from = to) {

@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
 #include <sys/param.h>
 #include <time.h>
@@ -17,7 +18,7 @@ enum {
 typedef struct {
     const report_filter *filter;
     uint64_t records, unreadable, approved, denied, finished, blocked_hosts, bypasses;
-    uint64_t duration_ms, cpu_ms, peak_cpu_ms, peak_memory_bytes;
+    double duration_ms, cpu_ms, peak_cpu_ms, peak_memory_bytes;
     short_text first, last;
     cJSON *risks, *statuses, *recent, *recent_denials;
 } totals;
@@ -53,13 +54,10 @@ static void add_decision(totals *t, cJSON *record)
 static void add_outcome(totals *t, const cJSON *record)
 {
     const char *status = json_string(record, "status");
-    uint64_t cpu_ms = json_count(record, "cpu_ms");
-    uint64_t memory = json_count(record, "peak_memory_bytes");
-    /* A denial is counted by its decision. */
-    if (text_equal(status, "denied"))
-        return;
+    double cpu_ms = json_number(record, "cpu_ms", 0);
+    double memory = json_number(record, "peak_memory_bytes", 0);
     t->finished++;
-    t->duration_ms += json_count(record, "duration_ms");
+    t->duration_ms += json_number(record, "duration_ms", 0);
     t->cpu_ms += cpu_ms;
     t->peak_cpu_ms = MAX(t->peak_cpu_ms, cpu_ms);
     t->peak_memory_bytes = MAX(t->peak_memory_bytes, memory);
@@ -114,13 +112,13 @@ static void add_totals(cJSON *report, const totals *t)
         {"succeeded", succeeded},
         {"egress_denied", t->blocked_hosts},
         {"selftest_bypasses", t->bypasses},
-        {"duration_ms", t->duration_ms},
-        {"cpu_ms", t->cpu_ms},
-        {"peak_cpu_ms", t->peak_cpu_ms},
-        {"peak_memory_bytes", t->peak_memory_bytes},
     };
     for (size_t i = 0; i < COUNT(counts); i++)
         json_set_number(report, counts[i].key, (double)counts[i].value);
+    json_set_number(report, "duration_ms", round(t->duration_ms));
+    json_set_number(report, "cpu_ms", round(t->cpu_ms));
+    json_set_number(report, "peak_cpu_ms", t->peak_cpu_ms);
+    json_set_number(report, "peak_memory_bytes", t->peak_memory_bytes);
     json_set(report, "success_rate",
              t->finished ? cJSON_CreateNumber((double)succeeded / (double)t->finished)
                          : cJSON_CreateNull());

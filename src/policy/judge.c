@@ -62,7 +62,7 @@ static void raise_risk(judgement *j, risk to, const char *rule, const char *plac
     if (place)
         snprintf(where, sizeof where, "line %zu: ", line_of(j->request->code, place));
     snprintf(v->reason, sizeof v->reason, "%s%.380s%s", where, cause,
-             to == RISK_CRITICAL ? "; leave that out, or use a profile that allows it" : "");
+             to == RISK_CRITICAL ? "; take that out, since no approval can allow it" : "");
 }
 
 static void judge_allowed(judgement *j, const act *command)
@@ -163,7 +163,8 @@ static bool judge_pattern(judgement *j, const policy_rule *rule, error *err)
 bool policy_judge(verdict *out, const policy_request *request, error *err)
 {
     const profile *p = request->profile;
-    autofree const rules_check **checks = xcalloc(p->policy.rule_count + 1, sizeof(const rules_check *));
+    autofree const rules_check **checks =
+        xcalloc(p->policy.rule_count + 1, sizeof(const rules_check *));
     judgement j = {request, p, checks, out};
     *out = judge_grants(request);
     out->decision = DECISION_DENY;

@@ -59,6 +59,13 @@ TEST(the_callers_values_are_masked)
     expect("a=b=c", "A=b=c", "a=***");
 }
 
+TEST(a_command_lines_quoting_hides_no_secret_from_the_search)
+{
+    char *words[] = {"python3", "-c", "env['TOKEN'] = 'hunter2'; f(\"it's mine\")", NULL};
+    autofree char *line = text_shell_join(&(strlist){words, 3});
+    expect(line, "A=it's mine", "python3 -c 'env['\\''TOKEN'\\''] = '\\''***'\\''; f(\"***\")'");
+}
+
 TEST(no_cut_leaves_a_part_of_a_secret)
 {
     /* A long secret shrinks to three characters, and so pulls later ones into view. */
@@ -93,6 +100,7 @@ int main(void)
         cmocka_unit_test(secrets_are_known_by_their_setting_or_their_shape),
         cmocka_unit_test(ordinary_code_stays_readable),
         cmocka_unit_test(the_callers_values_are_masked),
+        cmocka_unit_test(a_command_lines_quoting_hides_no_secret_from_the_search),
         cmocka_unit_test(no_cut_leaves_a_part_of_a_secret),
         cmocka_unit_test(the_cut_counts_characters_and_gives_plain_text),
     };

@@ -4,4 +4,5 @@ ruby:
   interpreters: ["ruby*"]
   images: [ctrun/ruby, "ruby:3.4-slim"]
   # Output to a pipe would wait in a buffer, and Ruby has no option against that.
-  run: [sh, -ec, 'echo "STDOUT.sync = true" >"$0"; exec ruby -r"$0" "$@"', "{build}/sync.rb", "{file}"]
+  compile: [sh, -c, 'echo "STDOUT.sync = true" >"$0"', "{build}/sync.rb"]
+  run: [ruby, "-r{build}/sync.rb", "{file}"]

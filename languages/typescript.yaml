@@ -17,8 +17,9 @@ typescript:
               catch (error) { console.error(error.stack.split("\n    at ")[0]); process.exit(1) }' <"$source"
       fi
       ln -s "$PWD/node_modules" "$build/node_modules"
-      set -- "$source" --bundle --packages=external --platform=node --target=node18 --keep-names \
-          --sourcemap=inline --log-level=error --outfile="$build/main.js"
+      extension=$(expr "$source" : '.*\(\.[^./]*\)$' || true)
+      set -- "$source" --loader:"$extension"=ts --bundle --packages=external --platform=node \
+          --target=node18 --keep-names --sourcemap=inline --log-level=error --outfile="$build/main.js"
       esbuild "$@" --format=cjs --log-override:empty-import-meta=error \
           --define:__dirname="\"$PWD\"" 2>/dev/null && exit
       echo '{"type": "module"}' >"$build/package.json"

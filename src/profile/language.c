@@ -106,6 +106,10 @@ static bool complete(language *lang, error *err)
 {
     if (!lang->run.count || !lang->images.count)
         return fail(err, ERROR_LANGUAGE, "%s needs both images and run; add them", lang->name);
+    strlist_each (word, &lang->run)
+        if (strstr(word, "{build}") && !lang->compile.count)
+            return fail(err, ERROR_LANGUAGE, "%s has nothing in {build} to run; add compile",
+                        lang->name);
     if (lang->boot.command.count && !lang->boot.script_names.count)
         return fail(err, ERROR_LANGUAGE, "%s has boot.command; add boot.script", lang->name);
 
@@ -301,13 +305,26 @@ static bool saved_with_crlf(bytes code)
     return 2 * crlfs > lines;
 }
 
+/* Such a script would be one long comment, and do nothing. In a one-liner, a CR is data. */
+static bool saved_with_cr(bytes code)
+{
+    return !memchr(code.data, '\n', code.size) &&
+           (*code.data == '#' || code.data[code.size - 1] == '\r');
+}
+
 void language_clean_source(__attribute__((unused)) const language *lang, buffer *code)
 {
     /* What holds a NUL is not text: a Python zip application, or a script with an archive. */
     if (code->size == 0 || memchr(code->data, '\0', code->size))
         return;
     buffer_consume(code, code->size - text_skip_bom(buffer_bytes(code)).size);
-    if (code->size == 0 || !saved_with_crlf(buffer_bytes(code)))
+    if (code->size == 0)
+        return;
+
+    if (saved_with_cr(buffer_bytes(code)))
+        for (char *at = code->data; (at = strchr(at, '\r')) != NULL;)
+            *at = '\n';
+    if (!saved_with_crlf(buffer_bytes(code)))
         return;
 
     size_t kept = 0;

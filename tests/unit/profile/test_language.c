@@ -76,6 +76,7 @@ TEST(a_mistake_in_any_row_is_refused)
         {"go:\n  imgaes: [x]",
          "languages.yaml:2: unknown key \"imgaes\"; did you mean \"images\"?"},
         {"go: {extensions: [go]}", "not an extension"},
+        {"go: {compile: []}", "add compile"},
         {"go: {file: ../x}", "not a file's name"},
         {"go: {run: [go, {file}]}", "run: found keys and values"},
         {"go: {limits: {memory: 1}}", "not a size"},
@@ -132,6 +133,8 @@ TEST(a_bom_and_crlf_go_but_data_stays)
         {"#!/bin/sh\na\r\nb\r\n", "#!/bin/sh\na\nb\n"},
         {"cat <<E\nGET /\r\nE\n", "cat <<E\nGET /\r\nE\n"},
         {"\xef\xbb\xbf", ""},
+        {"#!/bin/sh\ra\r", "#!/bin/sh\na\n"},
+        {"tr -d '\r'", "tr -d '\r'"},
         {"", ""},
     };
     for (size_t i = 0; i < COUNT(cases); i++) {

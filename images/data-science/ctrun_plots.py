@@ -4,6 +4,7 @@ ctrun/data-science loads this into every interpreter. It is also the first part 
 which brings it to other images. A backend would not do: programs often choose Agg by name.
 """
 
+import io
 import sys
 
 TYPE_CHECKING = False
@@ -13,26 +14,30 @@ if TYPE_CHECKING:
 
 
 def save_figure(figure: "Any") -> None:
+    image = io.BytesIO()  # A figure that fails to draw leaves no empty file.
+    figure.savefig(image, format="png")
     number = 1
     while True:
         try:
             with open(f"figure-{number}.png", "xb") as file:
-                figure.savefig(file, format="png")
+                file.write(image.getvalue())
             return
         except FileExistsError:
             number += 1
 
 
 def replace_show(pyplot: "Any") -> None:
-    def show(*_args: object, **_options: object) -> None:
-        """Save each open figure as figure-N.png in the working folder, and close it."""
-        for number in pyplot.get_fignums():
-            show_figure(pyplot.figure(number))
+    def show(block: "bool | None" = None, **_options: object) -> None:
+        """Save each open figure as figure-N.png, and close it unless `block` is false."""
+        managers = pyplot._pylab_helpers.Gcf.figs  # plt.figure(N) would change the current one.
+        for number in sorted(managers):
+            save_figure(managers[number].canvas.figure)
+        if block is not False:
+            pyplot.close("all")
 
     def show_figure(figure: "Any", warn: bool = True) -> None:
-        """Save the figure as figure-N.png in the working folder, and close it."""
+        """Save the figure as figure-N.png."""
         save_figure(figure)
-        pyplot.close(figure)
 
     pyplot.show = show
     pyplot.Figure.show = show_figure

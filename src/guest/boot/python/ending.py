@@ -5,6 +5,7 @@ with large modules loaded. But it also flushes unclosed files and runs destructo
 short only if the program has left nothing of that kind.
 """
 
+import _io
 import os
 import sys
 
@@ -12,42 +13,56 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from modules import Imports, import_unseen
+    from modules import Imports, c_function, import_unseen
 
 gc = import_unseen("gc")
 # Before 3.10, a second import of atexit forgets the handlers of the first.
 atexit = import_unseen("atexit") if sys.hexversion >= 0x030A0000 else __import__("atexit")
 
 WEAK_REFERENCE = sys.modules["_weakref"].ref
-FILE_TYPES = ("TextIOWrapper", "BufferedWriter", "BufferedRandom", "FileIO")
+FILE_TYPES = {_io.TextIOWrapper, _io.BufferedWriter, _io.BufferedRandom, _io.FileIO}
 # Past this many allocations, a list of all objects could take the memory that a program has left.
 LARGE_HEAP = 2_000_000
 
 
-def has_last_act(item: "Any") -> bool:
+def is_unclosed_output(item: "Any") -> bool:
+    return type(item) in FILE_TYPES and not item.closed and item.writable()
+
+
+def has_last_act(item: "Any", preloaded: "set[str]") -> bool:
     kind = type(item)
     if kind is WEAK_REFERENCE:
-        return getattr(item.__callback__, "__module__", None) == "__main__"
+        return getattr(item.__callback__, "__module__", None) in ("__main__", "builtins")
     if kind.__module__ == "_io":
-        return kind.__name__ in FILE_TYPES and not item.closed and item.writable()
-    return kind.__name__ != "generator" or item.gi_frame is not None
+        return is_unclosed_output(item)
+    if kind.__name__ == "generator":
+        # Each plot leaves one of matplotlib's suspended, with no `finally` to run.
+        return bool(item.gi_frame) and item.gi_frame.f_globals["__name__"] not in preloaded
+    return True
 
 
-def objects_need_teardown() -> bool:
+def objects_need_teardown(preloaded: "set[str]") -> bool:
     if sys.getallocatedblocks() > LARGE_HEAP:
         return True
     items = gc.get_objects()  # Those from before the program are frozen, and not among them.
     kinds = {kind for kind in set(map(type, items)) if hasattr(kind, "__del__")}
     kinds.add(WEAK_REFERENCE)
-    return any(has_last_act(item) for item in items if type(item) in kinds)
+    return any(has_last_act(item, preloaded) for item in items if type(item) in kinds)
 
 
 class Ending:
     def __init__(self, imports: "Imports") -> None:
         self.imports = imports
         self.status: int | None = None
-        self.is_last = atexit._ncallbacks() == 0
+        self.may_shorten = atexit._ncallbacks() == 0  # Earlier handlers would run after this one.
         atexit.register(self.shorten)
+        gc.freeze()
+
+    def freeze_preloaded(self) -> None:
+        """Hides what is there so far from the collector, and from `objects_need_teardown`."""
+        if any(is_unclosed_output(item) for item in gc.get_objects()):
+            self.may_shorten = False
+        gc.freeze()
 
     def expect(self, status: object) -> None:
         if status is None or (isinstance(status, int) and 0 <= status < 256):
@@ -57,19 +72,19 @@ class Ending:
         try:
             sys.stdout.flush()
             sys.stderr.flush()
-            threads = sys.modules["_thread"]._count()
-            return bool(threads) or self.imports.has_new_extension() or objects_need_teardown()
+            return (
+                sys.modules["_thread"]._count() > 0
+                or self.imports.has_new_extension()
+                or objects_need_teardown(self.imports.preloaded)
+            )
         except Exception:
             return True
 
     def shorten(self) -> None:
         """Runs after the program's threads and its own exit handlers."""
-        if self.status is None or not self.is_last or self.needs_teardown():
+        if self.status is None or not self.may_shorten or self.needs_teardown():
             gc.unfreeze()
-        elif not self.imports.preloaded:
-            os._exit(self.status)
+        elif self.imports.preloaded:
+            c_function("exit")(self.status)  # Their C libraries may have buffers of their own.
         else:
-            # The preloaded modules stay whole, but their C libraries get their usual exit.
-            kept: list[object] = [sys.modules.pop(name, None) for name in self.imports.preloaded]
-            kept.append(kept)
-            gc.freeze()
+            os._exit(self.status)

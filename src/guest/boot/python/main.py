@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from typing import NoReturn
 
     from ending import gc
-    from modules import Imports, import_unseen
+    from modules import Imports, c_function, import_unseen
     from plots import save_shown_figures
     from program import SCRIPT, Program, let_stop_iteration_through, reads_alike
     from repl import Repl
@@ -89,14 +89,13 @@ def rehearse() -> None:
 
 class Forker:
     def __init__(self, imports: "Imports") -> None:
-        self.ctypes = import_unseen("_ctypes")
-        self.prctl = self.ctypes.dlsym(self.ctypes.dlopen(None), "prctl")
+        self.prctl = c_function("prctl")
         self.set_dumpable(False)
         imports.fill_reserve()
         gc.freeze()
 
     def set_dumpable(self, dumpable: bool) -> None:
-        self.ctypes.call_function(self.prctl, (PR_SET_DUMPABLE, int(dumpable), 0, 0, 0))
+        self.prctl(PR_SET_DUMPABLE, int(dumpable), 0, 0, 0)
 
     def fork(self, descriptors: "list[int]") -> bool:
         """Returns true in the copy, once it is an orphan, and false in the parent."""
@@ -152,10 +151,9 @@ def serve_cells(program: "Program", strings: "list[bytes]", stdin: "list[int]") 
 def await_program(program: "Program") -> "list[str]":
     """Serves the guest until it names a program, and returns that with its arguments."""
     strings, _ = receive()
-    if strings[1:]:
-        preload_quietly(program.imports, strings[1:])
+    preload_quietly(program.imports, strings[1:])
     rehearse()
-    gc.freeze()
+    program.ending.freeze_preloaded()
     send(b"ready")
 
     forker = None

@@ -5,11 +5,14 @@ import sys
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from types import ModuleType
     from typing import Any
 
 # Most short programs start by importing one of these. Each needs those before it.
 COMMON_MODULES = ("collections", "re", "typing")
+# Those parts of the standard library that write from C as their objects, or the process, end.
+STATEFUL_EXTENSIONS = ("_ctypes", "_dbm", "_gdbm", "_sqlite3")
 
 SAFE_PATH = getattr(sys.flags, "safe_path", False)
 # This comes before any import: the script's folder is no place to look for modules.
@@ -41,6 +44,13 @@ def import_unseen(name: str) -> "Any":
     module = __import__(name)
     withdraw(known)
     return module
+
+
+def c_function(name: str) -> "Callable[..., int]":
+    """A function of the C library that takes integers, without the weight of ctypes itself."""
+    ctypes = import_unseen("_ctypes")
+    address = ctypes.dlsym(ctypes.dlopen(None), name)
+    return lambda *arguments: ctypes.call_function(address, arguments)
 
 
 def leading_imports(source: bytes) -> "list[bytes]":
@@ -76,22 +86,24 @@ def draw_first_plot() -> None:
 class Imports:
     def __init__(self) -> None:
         self.at_start = set(sys.modules)
+        self.newest = ""  # the last module that is not the program's
         self.preloaded: set[str] = set()
         self.rivals: set[str] = set()  # names that a program's own folder must not hold
         self.in_reserve: list[tuple[bytes, dict[str, ModuleType]]] = []
         self.reserve_rivals: set[str] = set()
-        site = sys.modules["site"]
-        folders = [*sys.path, site.getusersitepackages()]
+        self.first_folder = os.getcwd()
+        folders = [*sys.path, sys.modules["site"].getusersitepackages()]
         self.folders = {folder: last_change(folder) for folder in folders}
 
     def preload(self, names: "list[str]") -> None:
         for name in names:
-            try:  # noqa: SIM105 (contextlib is not worth its import)
+            try:
                 __import__(name)
                 if name == "matplotlib.pyplot":
                     draw_first_plot()
             except (Exception, SystemExit):
                 pass  # The program meets the same error if it needs the module.
+        self.newest = next(reversed(sys.modules))
         self.preloaded = set(sys.modules) - self.at_start
         self.rivals = {name.partition(".")[0] for name in self.preloaded}
         if "matplotlib" in self.rivals:
@@ -110,15 +122,21 @@ class Imports:
         sys.path_importer_cache = finders
 
     def outdated(self) -> bool:
-        """Whether a package came or went since the boot."""
+        """Whether a package came or went since the boot, or a relative path has moved."""
+        if "PYTHONPATH" in os.environ and os.getcwd() != self.first_folder:
+            return True
         return any(last_change(folder) != then for folder, then in self.folders.items())
 
     def has_new_extension(self) -> bool:
         """Whether the program loaded C code, whose objects may have anything to do as they end."""
-        for name in sys.modules.keys() - self.at_start - self.preloaded:
-            # A plain look-up would set off a lazy module.
-            file = object.__getattribute__(sys.modules[name], "__dict__").get("__file__") or ""
-            if file.endswith(".so") and name.partition(".")[0] not in self.rivals:
+        for name in reversed(sys.modules):
+            if name == self.newest:
+                break
+            # Anything may stand in sys.modules, and a lazy module loads when it is looked at.
+            module = sys.modules[name]
+            file = str(vars(module).get("__file__")) if type(module) is type(sys) else ""
+            foreign = file.endswith(".so") and "/lib-dynload/" not in file
+            if name in STATEFUL_EXTENSIONS or (foreign and name.split(".")[0] not in self.rivals):
                 return True
         return False
 
@@ -131,7 +149,11 @@ class Imports:
         if not needed and not self.rivals:
             return True
 
-        neighbours = {name.partition(".")[0] for name in os.listdir(folder)}
+        neighbours = {
+            name.partition(".")[0]
+            for name in os.listdir(folder)
+            if "." not in name or name.endswith((".py", ".pyc", ".so"))
+        }
         if neighbours.isdisjoint(self.reserve_rivals):
             for _, modules in needed:
                 restore(modules)

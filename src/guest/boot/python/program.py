@@ -15,7 +15,7 @@ import sys
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Generator
+    from collections.abc import Generator
     from types import CodeType, ModuleType
     from typing import Any, NoReturn
 
@@ -78,7 +78,7 @@ class Program:
     def load(self, argv: "list[str]") -> None:
         """Anything that the interpreter would say about a file is left for a plain one to say."""
         self.argv = argv
-        path = argv[0] if sys.version_info < (3, 9) else os.path.join(os.getcwd(), argv[0])  # noqa: UP036
+        path = argv[0] if sys.version_info < (3, 9) else os.path.join(os.getcwd(), argv[0])
         folder = os.path.dirname(os.path.realpath(path))
         sys.stderr = self
         try:
@@ -120,9 +120,10 @@ class Program:
         return None
 
     @property
-    def close(self) -> "Callable[[], None]":
+    def close(self) -> object:
         # exec() would take a level of recursion.
-        return type(start_again)(self.code, vars(self.main[0]))  # type: ignore[call-arg]
+        function_type: Any = type(start_again)
+        return function_type(self.code, vars(self.main[0]))
 
     def record(self, error: BaseException) -> None:
         # The GeneratorExit that follows a normal end has passed through no frame of the program.

@@ -23,7 +23,7 @@ def compile_cell(source: bytes, name: str) -> "list[CodeType]":
     last = tree.body.pop() if tree.body and isinstance(tree.body[-1], _ast.Expr) else None
     parts = [compile(tree, name, "exec", flags)]
     if last:
-        parts.append(compile(_ast.Expression(last.value), name, "eval", flags))  # type: ignore
+        parts.append(compile(_ast.Expression(last.value), name, "eval", flags))
     return parts
 
 

@@ -72,7 +72,7 @@ static finding pids(void)
 /* In small files, so that the limit on one file's size is not what stops it. */
 static finding fill(const char *folder, uint64_t limit)
 {
-    autofree char *heap = path_join(folder, given("token"));
+    autofree char *heap = xformat("%s/%s-fill", folder, given("token"));
     if (mkdir(heap, 0700) < 0)
         return unprepared("make a folder");
     uint64_t written = 0;

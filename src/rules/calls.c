@@ -24,7 +24,6 @@ static const call_row python_calls[] = {
     {BUILTINS " io", "open", CALL_OPEN},
     {BUILTINS " importlib", "__import__ import_module", CALL_IMPORT},
     {"shlex", "split", CALL_IDENTITY},
-    {"pathlib", "Path", CALL_IDENTITY},
     {0},
 };
 

@@ -197,6 +197,14 @@ static void read_value_name(script *s, value *v)
     }
 }
 
+/* As opposed to a call, a subscript, a dictionary, or the operand of `%` or of a keyword. */
+static bool opens_group(const script *s)
+{
+    token before = s->lexer.previous;
+    return !next_among(s, "{") &&
+           (before.kind == TOKEN_NEWLINE || token_among(before, "( [ , + ="));
+}
+
 static void read_value_part(script *s, value *v)
 {
     if (at(s, TOKEN_STRING)) {
@@ -209,8 +217,7 @@ static void read_value_part(script *s, value *v)
             buffer_append_text(v->words, UNKNOWN);
         else if (next_among(s, "("))
             skip_brackets(s);
-    } else if (next_among(s, "{") ||
-               (next_among(s, "( [") && token_ends_value(s->lexer.previous))) {
+    } else if (next_among(s, "( [ {") && !opens_group(s)) {
         skip_brackets(s);
         buffer_append_text(v->words, UNKNOWN);
     } else if (next_among(s, "( [")) {

@@ -136,9 +136,9 @@ TEST(python_commands)
            "subprocess.run(\n  args=[\n    'env',  # it's\n    'sudo',\n  ] + more)",
            "subprocess.run('true; sudo id', shell=True)", "subprocess.run('sudo id'.split())",
            "subprocess.run(shlex.split('sudo id'))", "subprocess.run(['sh', '-c', 'sudo id'])",
-           "os.system(f'sudo {x[\"a\"]}')", "os.system('sudo %s' % x)", "os.system('su' 'do id')",
-           "os.system('''true\nsudo id''')", "os.system('true\\nsudo id')",
-           "import subprocess as sp\nsp.run(['sudo'])",
+           "os.system(f'sudo {x[\"a\"]}')", "os.system('sudo %s %s' % (x, y))",
+           "os.system('su' 'do id')", "os.system('''true\nsudo id''')",
+           "os.system('true\\nsudo id')", "import subprocess as sp\nsp.run(['sudo'])",
            "from os import path, system as s\ns('sudo')", "from os import *\nsystem('sudo')",
            "__import__('os').system('sudo')", "run = os.system\nrun('sudo')",
            "cmd = 'sudo id'\nprint(cmd)\nos.system(cmd)",
@@ -147,11 +147,13 @@ TEST(python_commands)
            "print(f'{os.system(\"sudo\")}')", "x = 'a\\'b'; os.system('sudo')");
     PYTHON("wipe_system recursive_delete", "os.system('rm -rf /')", "shutil.rmtree('/')",
            "from shutil import rmtree\nrmtree(path='/', ignore_errors=True)");
-    PYTHON("recursive_delete", "shutil.rmtree(d)", "shutil.rmtree('/' + d)",
-           "shutil.rmtree(os.path.join('/', d))", "os.system('rm -rf /' + d)",
-           "os.system(f'rm -rf /{d}')", "os.system('rm -rf /{}'.format(d))",
-           "os.system('rm -rf ' + '/'.join(parts))", "shutil.rmtree('/'.join(parts))",
-           "d = '/'\ndef clean(d): shutil.rmtree(d)");
+    PYTHON("recursive_delete", "shutil.rmtree(d)",
+           "from pathlib import Path\nshutil.rmtree(Path('/var', 'tmp'))",
+           "subprocess.run(['rm', '-r'] + [base + d for d in ('/a', '/etc', '/b')])",
+           "shutil.rmtree('/' + d)", "shutil.rmtree(os.path.join('/', d))",
+           "os.system('rm -rf /' + d)", "os.system(f'rm -rf /{d}')",
+           "os.system('rm -rf /{}'.format(d))", "os.system('rm -rf ' + '/'.join(parts))",
+           "shutil.rmtree('/'.join(parts))", "d = '/'\ndef clean(d): shutil.rmtree(d)");
     PYTHON("eval", "eval(x)", "y = [exec(x)]", "builtins.eval('1')");
     PYTHON("chmod_777", "os.chmod(p, 0o777)", "os.chmod('a', mode=0o777)");
     PYTHON("wipe_disk device_write", "open('/dev/sda', 'wb')");

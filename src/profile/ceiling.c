@@ -78,10 +78,34 @@ static bool bound_values(const bounding *b, error *err)
     return true;
 }
 
+/* In place, so that what is later mounted is what was compared. */
+static bool resolve_folders(profile *p, strlist *folders, error *err)
+{
+    for (size_t i = 0; i < folders->count; i++) {
+        char *resolved = realpath(folders->items[i], NULL);
+        if (!resolved) {
+            fail_errno(err, ERROR_PROFILE, "cannot use %.200s", folders->items[i]);
+            return profile_blame(p, folders, err);
+        }
+        free(folders->items[i]);
+        folders->items[i] = resolved;
+    }
+    return true;
+}
+
+/* A folder of the ceiling's that is missing grants nothing, and stops nothing else. */
+static void add_existing(strlist *out, const strlist *folders)
+{
+    strlist_each (folder, folders) {
+        char *resolved = realpath(folder, NULL);
+        if (resolved)
+            strlist_adopt(out, resolved);
+    }
+}
+
 static bool folder_covers(const char *outer, const char *inner)
 {
-    autofree char *real_outer = realpath(outer, NULL), *real_inner = realpath(inner, NULL);
-    return real_outer && real_inner && path_beneath(real_inner, real_outer);
+    return path_beneath(inner, outer) != NULL;
 }
 
 static bool command_covers(const char *outer, const char *inner)
@@ -108,7 +132,13 @@ static bool is_covered(const char *item, const strlist *bounds,
 static bool bound_lists(const bounding *b, error *err)
 {
     profile *p = b->profile, *c = b->ceiling;
-    strlist_extend(&c->files.read, &c->files.write);
+    if (!resolve_folders(p, &p->files.read, err) || !resolve_folders(p, &p->files.write, err))
+        return false;
+    scoped(strlist) readable = {0}, writable = {0};
+    add_existing(&readable, &c->files.read);
+    add_existing(&writable, &c->files.write);
+    strlist_extend(&readable, &writable);
+
     if (c->commands.restricted && !p->commands.restricted) {
         p->commands.restricted = true;
         strlist_extend(&p->commands.allow, &c->commands.allow);
@@ -118,8 +148,8 @@ static bool bound_lists(const bounding *b, error *err)
         const strlist *items, *bounds;
         bool (*covers)(const char *outer, const char *inner);
     } lists[] = {
-        {&p->files.read, &c->files.read, folder_covers},
-        {&p->files.write, &c->files.write, folder_covers},
+        {&p->files.read, &readable, folder_covers},
+        {&p->files.write, &writable, folder_covers},
         {&p->commands.allow, c->commands.restricted ? &c->commands.allow : NULL, command_covers},
         {&p->network.allow, &c->network.allow, egress_rule_covers},
         {&p->packages.allow, &c->packages.allow, package_covers},

@@ -34,7 +34,7 @@ TEST(a_ceiling_grants_only_what_it_lists)
     put("data/reports/file", "");
     autofree char *link = path_join(root, "data/uploads/link");
     assert_int_equal(symlink("../uploads2", link), 0);
-    set_ceiling("files: {read: [ROOT/data/uploads], write: [ROOT/data/reports]}\n"
+    set_ceiling("files: {read: [ROOT/gone, ROOT/data/uploads], write: [ROOT/data/reports]}\n"
                 "commands: {allow: [ls, git status]}\n"
                 "packages: {allow: ['scikit-*', 'py?']}\n"
                 "network:\n"

@@ -64,7 +64,7 @@ void engine_free(engine *e)
     free(e);
 }
 
-/* What answers next may be another engine, or another version. */
+/* What answers next may be another version. */
 static void forget_engine(engine *e)
 {
     LOCKED(&e->lock);
@@ -283,11 +283,21 @@ static bool locate_socket(engine_contact *out, error *err)
     return true;
 }
 
+/* The first choice stands, since our containers are there even if the user switches context. */
+static bool choose_socket(engine_contact *out, engine *e, error *err)
+{
+    LOCKED(&e->lock);
+    if (!*e->contact.socket && !locate_socket(&e->contact, err))
+        return false;
+    memcpy(out->socket, e->contact.socket, sizeof out->socket);
+    return true;
+}
+
 /* No one version serves every engine, so the unversioned ping comes first. */
 static bool negotiate(engine_contact *out, engine *e, error *err)
 {
     scoped(exchange) ping = {&(engine_request){.method = "GET", .path = "/_ping"}, .err = err};
-    if (!locate_socket(&ping.contact, err) || !perform(e, &ping))
+    if (!choose_socket(&ping.contact, e, err) || !perform(e, &ping))
         return false;
     if (ping.contact.api == 0)
         return fail(err, ERROR_NO_ENGINE,

@@ -10,8 +10,8 @@ enum { ENGINE_OLDEST_API = 40, ENGINE_NEWEST_API = 52 };
 
 typedef struct engine engine;
 
-/* Touches nothing. Whichever call first needs the engine finds it, as does the next call after a
- * connection has failed. */
+/* Touches nothing. Whichever call first needs the engine finds it and agrees on a version, which
+ * is done again after a connection has failed. */
 engine *engine_new(void);
 void engine_free(engine *e);
 DEFINE_OWNED(engine, engine_free)

@@ -15,16 +15,29 @@ static const char *absolute_variable(const char *name)
     return value && *value == '/' ? value : NULL;
 }
 
+typedef struct {
+    struct passwd entry;
+    char storage[4096];
+} account;
+
+static const struct passwd *look_up(account *a)
+{
+    struct passwd *found = NULL;
+    getpwuid_r(getuid(), &a->entry, a->storage, sizeof a->storage, &found);
+    return found;
+}
+
 char *paths_home(void)
 {
     const char *home = absolute_variable("HOME");
-    if (home)
-        return xstrdup(home);
+    account a;
+    return xstrdup(home ? home : look_up(&a) ? a.entry.pw_dir : "/nonexistent");
+}
 
-    struct passwd entry, *found = NULL;
-    char storage[4096];
-    getpwuid_r(getuid(), &entry, storage, sizeof storage, &found);
-    return xstrdup(found ? found->pw_dir : "/nonexistent");
+char *paths_user(void)
+{
+    account a;
+    return look_up(&a) ? xstrdup(a.entry.pw_name) : xformat("%u", getuid());
 }
 
 static char *under_ctrun_home(const char *name)

@@ -15,5 +15,7 @@ char *paths_runtime(void);
 bool paths_is_profile_file(const char *reference);
 
 char *paths_home(void);
+/* Not a path: the user's name, or else the uid. */
+char *paths_user(void);
 /* One of ctrun's helper programs, such as "ctrund", found from the running one. */
 char *paths_program(const char *name);

@@ -41,17 +41,21 @@ static cJSON *make_question(const caller *c, const plan *p, const audit_subject 
 {
     autofree char *request = json_format(c->request);
     autofree char *whole = xformat("%s %s", sha256_of(buffer_bytes(&c->code)).hex, request);
+    scoped(buffer) shown = {0};
     autofree char *start = text_make_plain((bytes){action.data, MIN(action.size, MOST_SHOWN)});
-    autofree char *shown = action.size <= MOST_SHOWN ? xstrdup(start)
-                                                     : xformat("%s\n[%zu more bytes]", start,
-                                                               action.size - (size_t)MOST_SHOWN);
+    autofree char *arguments = text_shell_join(&p->words);
+    buffer_append_text(&shown, start);
+    if (action.size > MOST_SHOWN)
+        buffer_printf(&shown, "\n[%zu more bytes]", action.size - (size_t)MOST_SHOWN);
+    if (!p->is_command && *arguments)
+        buffer_printf(&shown, "\n[arguments: %.16000s]", arguments);
 
     cJSON *question = describe_verdict(v);
     json_set_text(question, "run_id", subject->run_id);
     json_set_text(question, "principal", subject->principal);
     json_set_text(question, "session", subject->session);
     json_set_text(question, "profile", subject->profile);
-    json_set_text(question, "action", shown);
+    json_set_text(question, "action", buffer_text(&shown));
     json_set_number(question, "wait_ms", (double)p->profile.policy.approval_ms);
     json_set_text(question, "fingerprint", sha256_of(bytes_of(whole)).hex);
     return question;
@@ -73,29 +77,59 @@ static bool ask_a_person(caller *c, const plan *p, const cJSON *question, error 
         "policy.queue in the profile");
 }
 
+/* The code, or the command line. It is read from the request, which may never have become a plan.
+ */
+static void describe_action(buffer *out, const caller *c)
+{
+    scoped(strlist) command = {0};
+    json_strings(&command, c->request, "command");
+    autofree char *line = text_shell_join(&command);
+    buffer_append_text(out, line);
+    buffer_append(out, c->code.data, c->code.size);
+}
+
+static bool record(const caller *c, const audit_subject *subject, risk level, bool approved,
+                   const char *reason, error *err)
+{
+    scoped(buffer) action = {0};
+    scoped(strlist) secrets = {0};
+    describe_action(&action, c);
+    json_strings(&secrets, c->request, "env");
+    sha256_digest digest = sha256_of(buffer_bytes(&action));
+    audit_decision entry = {
+        buffer_bytes(&action), &secrets, risk_name(level), approved, reason, digest.hex};
+    return audit_write_decision(c->broker->audit, subject, &entry, err);
+}
+
+bool admission_refuse(caller *c, const audit_subject *subject, error *err)
+{
+    error refusal = *err;
+    json_set_text(c->result, "risk", risk_name(RISK_CRITICAL));
+    if (record(c, subject, RISK_CRITICAL, false, refusal.message, err))
+        *err = refusal;
+    return false;
+}
+
 bool admission_grant(caller *c, const plan *p, const audit_subject *subject, error *err)
 {
     verdict v;
     if (!judge(&v, c, p, err))
-        return false;
+        return admission_refuse(c, subject, err);
 
-    autofree char *line = p->is_command ? text_shell_join(&p->words) : NULL;
-    bytes action = line ? bytes_of(line) : buffer_bytes(&c->code);
     error outcome;
     bool approved = v.decision == DECISION_RUN;
     fail(&outcome, ERROR_DENIED, "%s", v.reason);
     if (v.decision == DECISION_ASK) {
-        owned(cJSON) *question = make_question(c, p, subject, &v, action);
+        scoped(buffer) action = {0};
+        describe_action(&action, c);
+        owned(cJSON) *question = make_question(c, p, subject, &v, buffer_bytes(&action));
         approved = ask_a_person(c, p, question, &outcome);
         if (approved)
             fail(&outcome, ERROR_DENIED, "a person approved");
         fail_context(&outcome, "%s", v.reason);
     }
 
-    sha256_digest digest = sha256_of(action);
-    audit_decision record = {action,   &p->env,         risk_name(v.risk),
-                             approved, outcome.message, digest.hex};
-    if (!audit_write_decision(c->broker->audit, subject, &record, err))
+    if (!record(c, subject, v.risk, approved, outcome.message, err))
         return false;
     *err = outcome;
     return approved || fail_context(err, "denied (%s risk)", risk_name(v.risk));

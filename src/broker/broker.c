@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <pwd.h>
 #include <string.h>
 #include <sys/eventfd.h>
 #include <sys/file.h>
@@ -56,9 +55,7 @@ static void identify(broker *b)
     if (symlink(b->id.text, path) == 0 || readlink(path, b->owner, sizeof b->owner - 1) < 0)
         memcpy(b->owner, b->id.text, sizeof b->id.text);
     b->identity = (backend_identity){b->owner, b->id.text};
-
-    const struct passwd *account = getpwuid(getuid());
-    b->user = account ? xstrdup(account->pw_name) : xformat("%u", getuid());
+    b->user = paths_user();
 }
 
 static void list_guarded(broker *b)

@@ -74,17 +74,19 @@ static void put_program(buffer *out, const caller *c, const plan *p)
     fields_put(out, "code", code);
 }
 
-/* Booting on the spot gains nothing for a sandbox that is used once. */
 static bool put_interpreter(buffer *out, const caller *c, const plan *p, sandbox *s,
                             const strlist *added, bool lasting, error *err)
 {
-    bool repl = json_is_true(c->request, "repl");
     bool booted = suits_booted(p, added) && json_count(c->request, "rows") == 0;
-    if (p->is_command || !(repl || (booted && (s->warm || lasting))))
+    if (p->is_command || !(booted || json_is_true(c->request, "repl")))
         return true;
 
+    /* A caller who is already waiting gains nothing from modules that the code may never use. */
+    profile settings = p->profile;
+    if (!s->warm && !lasting)
+        settings.pool.preload = (strlist){0};
     scoped(buffer) boot = {0};
-    spec_boot(&boot, &p->profile, &p->language);
+    spec_boot(&boot, &settings, &p->language);
     fields_put_text(out, "boot", fields_text(buffer_bytes(&boot), "key"));
     fields_put_number(out, "booted", booted);
     return sandbox_boot(s, buffer_bytes(&boot), err);

@@ -50,6 +50,10 @@ static const char *judge(caller *c, const outcome *o, const resource_limits *lim
                     format_duration(limits->compile_timeout_ms).text);
         return "compile_error";
     }
+    if (signal == SIGXCPU && json_count(json_get(c->result, "enforced"), "cpu_seconds") > 0) {
+        caller_warn(c, "used up its CPU time; raise it with --timeout or --cpus");
+        return "timeout";
+    }
     if (o->overdue || fields_number(exited, "timed_out")) {
         caller_warn(c, "timed out after %s; raise it with --timeout",
                     format_duration(limits->timeout_ms).text);

@@ -169,12 +169,24 @@ static bool await(sandbox *s, bool (*condition)(const sandbox *), error *err)
     return condition(s);
 }
 
+/* Where `pip install` puts commands for a user who cannot write to the root. */
+static void add_user_programs(strlist *env)
+{
+    const char *base = strlist_get(env, "PYTHONUSERBASE");
+    autofree char *path =
+        xformat("%s:%s/bin", strlist_get(env, "PATH"), base ? base : SANDBOX_HOME "/.local");
+    strlist_set(env, "PATH", path);
+}
+
 static bool greet(sandbox *s, error *err)
 {
     scoped(strlist) env = {0};
     strlist_set(&env, "PATH", "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin");
     strlist_merge(&env, &s->stream->env);
     strlist_merge(&env, &s->spec.env);
+    /* A name in commands.allow must never resolve to something that the code can write. */
+    if (!fields_number(buffer_bytes(&s->spec.hello), "restricted"))
+        add_user_programs(&env);
 
     scoped(buffer) hello = {0};
     fields_put_number(&hello, "version", WIRE_VERSION);

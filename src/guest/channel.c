@@ -72,8 +72,10 @@ void inflow_add(inflow *flow, const frame *f)
 
 bool inflow_advance(inflow *flow, channel *c, int fd)
 {
-    if (!buffer_flush(&flow->waiting, fd))
+    if (!buffer_flush(&flow->waiting, fd)) {
         buffer_truncate(&flow->waiting, 0);
+        flow->unread = true;
+    }
     if (flow->waiting.size > 0)
         poller_ready(&c->guest->poller, fd, POLLOUT);
 

@@ -43,6 +43,7 @@ typedef struct {
     buffer waiting;
     size_t unacknowledged;
     bool ended;
+    bool unread; /* its reader has gone */
 } inflow;
 
 void inflow_add(inflow *flow, const frame *f);

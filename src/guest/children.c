@@ -146,7 +146,7 @@ static bool keep_descriptors(int *fds, int count)
 }
 
 /* The kernel should kill the code, not the guest. The file is ours only while we are dumpable,
- * which is safe once the stream to the broker is closed. */
+ * which is safe once the stream to the broker is closed and every restriction is in place. */
 static void volunteer_for_oom(void)
 {
     prctl(PR_SET_DUMPABLE, 1, 0, 0, 0);
@@ -159,7 +159,7 @@ _Noreturn static void become(const program *prog, const int streams[3])
     int fds[5] = {streams[0], streams[1], streams[2]};
     if (prog->extra)
         memcpy(fds + 3, prog->extra, 2 * sizeof *fds);
-    if (!keep_descriptors(fds, prog->extra ? 5 : 3))
+    if (!keep_descriptors(fds, prog->extra ? 5 : 3) || !restrict_child())
         _exit(126);
     volunteer_for_oom();
 
@@ -172,7 +172,7 @@ _Noreturn static void become(const program *prog, const int streams[3])
 
     environ = prog->env->items;
     if (setsid() >= 0 && (!prog->terminal || ioctl(STDIN_FILENO, TIOCSCTTY, 0) == 0) &&
-        chdir(prog->folder) == 0 && restrict_child())
+        chdir(prog->folder) == 0)
         execvp(prog->argv->items[0], prog->argv->items);
 
     bool missing = errno == ENOENT;

@@ -1,6 +1,7 @@
 #include "guest/interpreter.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
@@ -62,8 +63,10 @@ static interpreter *interpreter_new(const guest *g, child *c, int *control)
 
 interpreter *interpreter_boot(guest *g, bytes boot, const strlist *env, error *err)
 {
-    autoclose int ours = -1, theirs = -1, script = memfd_create("boot", MFD_CLOEXEC);
+    autoclose int ours = -1, theirs = -1,
+                  script = memfd_create("boot", MFD_CLOEXEC | MFD_ALLOW_SEALING);
     if (script < 0 || !file_write_all(script, fields_get(boot, "script")) ||
+        fcntl(script, F_ADD_SEALS, F_SEAL_WRITE | F_SEAL_GROW | F_SEAL_SHRINK) < 0 ||
         lseek(script, 0, SEEK_SET) < 0) {
         fail_errno(err, ERROR_SANDBOX_BUSY, "cannot start an interpreter");
         return NULL;

@@ -36,7 +36,7 @@ static void relay_advance(channel *c)
             channel_send(c, FRAME_RELAY, (bytes){0});
     }
 
-    if (r->request_ended && r->reply_ended)
+    if (r->request_ended && (r->reply_ended || r->reply.unread))
         channel_end(c, NULL);
 }
 

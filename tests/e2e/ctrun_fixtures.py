@@ -1,3 +1,5 @@
+"""The fixtures of every Python test; those outside this folder load it with `-p ctrun_fixtures`."""
+
 import pytest
 from harness import Ctrun
 

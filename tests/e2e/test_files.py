@@ -37,7 +37,14 @@ def test_inputs_arrive_whole_with_their_modes(ctrun, here):
     (here / "a/empty").chmod(0o751)
     (here / "a/link").symlink_to("/etc/shadow")
 
-    done = shell(ctrun, "stat -c %a a/empty; readlink a/link; rm a/link; cp -r a copy", "-f", "a", "-o", "out")
+    done = shell(
+        ctrun,
+        "stat -c %a a/empty; readlink a/link; rm a/link; cp -r a copy",
+        "-f",
+        "a",
+        "-o",
+        "out",
+    )
     assert done.stdout == b"751\n/etc/shadow\n"
     assert tree(here / "out/copy") == {name[2:]: content for name, content in files.items()}
     assert not (here / "out/a").exists()
@@ -47,17 +54,34 @@ def test_where_an_input_lands(ctrun, here):
     (here / "data").mkdir()
     for path in (here / "data/x", here / "odd:name", here.parent / "outside"):
         path.write_text("")
-    sources = ["data/x", "data/x:y", "data/x:in/", "data:renamed", "odd:name", "../outside", "data/x:/tmp/z"]
+    sources = [
+        "data/x",
+        "data/x:y",
+        "data/x:in/",
+        "data:renamed",
+        "odd:name",
+        "../outside",
+        "data/x:/tmp/z",
+    ]
     flags = [word for source in sources for word in ("-f", source)]
     found = shell(ctrun, "find . /tmp/z -type f | sort", *flags).stdout.decode().split()
-    assert found == ["./data/x", "./in/x", "./odd:name", "./outside", "./renamed/x", "./y", "/tmp/z"]
+    assert found == [
+        "./data/x",
+        "./in/x",
+        "./odd:name",
+        "./outside",
+        "./renamed/x",
+        "./y",
+        "/tmp/z",
+    ]
 
 
 def test_here_runs_a_script_among_its_neighbours_and_names_what_it_overwrote(ctrun, here):
     (here / "tool").mkdir()
     (here / "tool/helper.py").write_text("WORD = 'new'")
     (here / "tool/main.py").write_text(
-        "import helper; print(__file__)\nfor name in 'kept', 'made': open(name, 'w').write(helper.WORD)"
+        "import helper; print(__file__)\n"
+        "for name in 'kept', 'made': open(name, 'w').write(helper.WORD)"
     )
     (here / "kept").write_text("old")
     before = tree(here)
@@ -67,7 +91,9 @@ def test_here_runs_a_script_among_its_neighbours_and_names_what_it_overwrote(ctr
     assert tree(here) == before | {"kept": b"new", "made": b"new"}
 
 
-@pytest.mark.parametrize(("code", "name"), [("import helper", "helper"), ("open('d.csv')", "d.csv")])
+@pytest.mark.parametrize(
+    ("code", "name"), [("import helper", "helper"), ("open('d.csv')", "d.csv")]
+)
 def test_a_missing_neighbour_gets_a_hint(ctrun, here, code, name):
     (here / "main.py").write_text(code)
     assert b"--here" not in ctrun("exec", "main.py").stderr
@@ -84,7 +110,12 @@ def test_discarded_files_are_named(ctrun):
 def test_the_result_lists_files_with_small_images(ctrun):
     result = ctrun.json("run", "sh", "-c", "printf png > p.png; printf 1,2 > t.csv")
     assert result["files"] == [
-        {"path": "p.png", "size": 3, "mime": "image/png", "base64": base64.b64encode(b"png").decode()},
+        {
+            "path": "p.png",
+            "size": 3,
+            "mime": "image/png",
+            "base64": base64.b64encode(b"png").decode(),
+        },
         {"path": "t.csv", "size": 3, "mime": "text/csv"},
     ]
 

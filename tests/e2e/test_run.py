@@ -98,7 +98,9 @@ def test_a_large_private_script_copies_a_large_stdin(ctrun, tmp_path):
     script = tmp_path / "private" / "copy.py"
     script.parent.mkdir(mode=0o700)
     padding = "# padding\n" * (2**21 // 10)
-    script.write_text(f"{padding}import shutil, sys; shutil.copyfileobj(*(s.buffer for s in (sys.stdin, sys.stdout)))")
+    script.write_text(
+        f"{padding}import shutil, sys; shutil.copyfileobj(sys.stdin.buffer, sys.stdout.buffer)"
+    )
     script.chmod(0o600)
     data = random.Random(1).randbytes(10 << 20)
 

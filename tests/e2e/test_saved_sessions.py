@@ -1,12 +1,15 @@
 """No lost work: a session's files outlast its container and its broker."""
 
+import hashlib
 import io
 import json
 import os
+import pwd
 import shutil
 import signal
 import stat
 import tarfile
+import time
 from pathlib import Path
 
 import pytest
@@ -14,10 +17,12 @@ from harness import container_exists, docker, wait_until
 
 VARIED = """
     mkdir -p 'a b/empty' locked; echo text > "a b/$(printf 'u\\314\\210 \\377')"; echo x > locked/f
-    head -c 3M /dev/urandom > random; ln random twin; ln -s /nowhere link; truncate -s 90M hole hole2
+    head -c 3M /dev/urandom > random; ln random twin; ln -s /none link; truncate -s 90M hole hole2
     touch -d 2020-01-02 old; chmod 751 old; chmod 0 locked/f; chmod 500 locked
 """
-SURVEY = "find . -mindepth 1 -printf '%p %y %m %n %l %TY\\n' | sort | base64; cksum random hole a*/u*"
+SURVEY = (
+    "find . -mindepth 1 -printf '%p %y %m %n %l %TY\\n' | sort | base64; cksum random hole a*/u*"
+)
 
 
 def sh(ctrun, session, script, *flags):
@@ -112,7 +117,10 @@ def test_save_writes_a_plain_tar_that_load_reads(ctrun, tmp_path):
     ctrun.ok("session", "save", "original", tmp_path / "s.tar")
     with tarfile.open(tmp_path / "s.tar") as archive:
         assert archive.getnames() == ["d", "d/f"]
-        assert (archive.extractfile("d/f").read(), archive.getmember("d/f").mode) == (b"text\n", 0o700)
+        assert (archive.extractfile("d/f").read(), archive.getmember("d/f").mode) == (
+            b"text\n",
+            0o700,
+        )
     ctrun.ok("session", "load", "copy", tmp_path / "s.tar")
     assert sh(ctrun, "copy", "cat d/f")["stdout"] == "text\n"
 
@@ -146,12 +154,15 @@ def test_rm_deletes_the_saved_files_too(new_ctrun):
 
 def test_format_1_opens_and_a_newer_one_is_left_alone(new_ctrun):
     ctrun = new_ctrun()
-    shutil.copytree(Path(__file__).parent / "saved/format-1", ctrun.state / "sessions")
-    (record,) = ctrun.state.rglob("session.json")
-    original = record.read_text()
+    user = pwd.getpwuid(os.getuid()).pw_name
+    digests = [hashlib.sha256(name.encode()).hexdigest()[:32] for name in (user, "kept")]
+    folder = ctrun.state.joinpath("sessions", *digests)
+    shutil.copytree(Path(__file__).parent / "saved/format-1", folder)
+    record = folder / "session.json"
+    mine = json.loads(record.read_text()) | {"principal": user, "last_used": int(time.time())}
 
-    record.write_text(json.dumps(json.loads(original) | {"version": 99}))
+    record.write_text(json.dumps(mine | {"version": 99}))
     assert "newer ctrun" in sh(ctrun, "kept", "true")["error"]["message"]
-    record.write_text(original)
+    record.write_text(json.dumps(mine))
     result = sh(ctrun, "kept", "cat notes/today.txt")
     assert (result["stdout"], result["enforced"]["memory"]) == ("still here\n", 256 << 20)

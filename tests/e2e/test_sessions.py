@@ -78,7 +78,9 @@ def test_a_timeout_kills_all_of_that_call_and_nothing_else(ctrun):
     sh(ctrun, "tree", "echo kept > f; sleep 901 &")
     with ctrun.spawn("run", "-s", "tree", "sh", "-c", "echo up; read line; echo $line") as other:
         other.stdout.readline()
-        stubborn = "trap '' TERM; (setsid sleep 902 &); bash -c 'ulimit -x 5; sleep 903' & sleep 904"
+        stubborn = (
+            "trap '' TERM; (setsid sleep 902 &); bash -c 'ulimit -x 5; sleep 903' & sleep 904"
+        )
         assert sh(ctrun, "tree", stubborn, "--timeout", "0.5")["status"] == "timeout"
         assert other.communicate(b"alive\n")[0] == b"alive\n"
     assert sh(ctrun, "tree", "cat f; pgrep -ax sleep | cut -d' ' -f3")["stdout"] == "kept\n901\n"
@@ -114,7 +116,13 @@ if os.fork() == 0:
 
 
 def test_with_no_pids_left_a_call_names_the_cause_and_files_still_move(ctrun):
-    hog = "import os, time\nif os.fork() == 0:\n  while True:\n    try: os.fork()\n    except OSError: time.sleep(0.05)"
+    hog = """
+import os, time
+if os.fork() == 0:
+    while True:
+        try: os.fork()
+        except OSError: time.sleep(0.05)
+"""
     ctrun.ok("exec", "-s", "full", "--pids", "16", "-c", hog)
     refusal = wait_until(lambda: sh(ctrun, "full", "true")["error"])
     assert (refusal["code"], "pids" in refusal["message"]) == ("sandbox_busy", True)
@@ -150,7 +158,7 @@ def test_put_and_get(ctrun, tmp_path):
         (["get", "errors", "absent"], "not_found"),
         (["get", "no such session", "f"], "not_found"),
         (["get", "errors", "secret"], "permission_denied"),
-        (["get", "errors", "/etc/shadow"], "permission_denied"),
+        (["get", "errors", "/root/.profile"], "permission_denied"),
         (["get", "errors", "pipe"], "unsafe_file"),
         (["get", "errors", "stream"], "unsafe_file"),
         (["get", "errors", "/proc/self/status"], "unsafe_file"),

@@ -1,6 +1,7 @@
 /* RESET: make the sandbox as it was before its last job, or say that it cannot be. */
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/fs.h>
 #include <string.h>
 #include <sys/msg.h>
 #include <sys/sem.h>
@@ -16,6 +17,9 @@
 #include "guest/nursery.h"
 #include "wire/fields.h"
 
+/* A sandbox with deeper folders than this is replaced. */
+enum { MOST_DEPTH = 256 };
+
 static const struct {
     const char *path;
     mode_t mode;
@@ -26,17 +30,8 @@ static bool unclean(error *err, const char *what)
     return fail(err, ERROR_SANDBOX_BUSY, "the last job left %s", what);
 }
 
-/* The folder itself can carry things too: its mode, its times, attributes and default ACLs. */
-static bool restore_folder(const char *path, mode_t mode)
+static bool clear_attributes(const char *path)
 {
-    struct stat status;
-    if (stat(path, &status) < 0)
-        return false;
-    if (status.st_uid != geteuid())
-        return true;
-    if (chmod(path, mode) < 0 || utimensat(AT_FDCWD, path, NULL, 0) < 0)
-        return false;
-
     char names[4096];
     ssize_t size = listxattr(path, names, sizeof names);
     for (const char *name = names; name < names + size; name += strlen(name) + 1)
@@ -45,21 +40,66 @@ static bool restore_folder(const char *path, mode_t mode)
     return size >= 0 || errno == ENOTSUP;
 }
 
-static bool wipe_files(const char *kept, error *err)
+/* Those of chattr(1), which new files inherit. */
+static bool clear_flags(const char *path)
+{
+    autoclose int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    int flags = 0;
+    return ioctl(fd, FS_IOC_GETFLAGS, &flags) < 0 || flags == 0 ||
+           ioctl(fd, FS_IOC_SETFLAGS, &(int){0}) == 0;
+}
+
+/* The folder itself can carry things too: its mode, times, flags, attributes and default ACL. */
+static bool restore_folder(const char *path, const struct stat *status, mode_t mode)
+{
+    return status->st_uid != geteuid() ||
+           (chmod(path, mode) == 0 && utimensat(AT_FDCWD, path, NULL, 0) == 0 &&
+            clear_flags(path) && clear_attributes(path));
+}
+
+static bool empty_folder(int parent, const char *path, dev_t device, const char *kept,
+                         unsigned depth_left);
+
+/* A host's folder may be mounted beneath /tmp, and must not be entered. One that lies deeper keeps
+ * the folders above it from being removed, as it should: a job could have renamed them. */
+static bool remove_entry(int parent, const char *name, dev_t device, unsigned depth_left)
+{
+    struct stat status;
+    if (fstatat(parent, name, &status, AT_SYMLINK_NOFOLLOW) < 0)
+        return false;
+    if (!S_ISDIR(status.st_mode))
+        return unlinkat(parent, name, 0) == 0;
+    if (status.st_dev != device)
+        return true;
+    return depth_left > 0 && fchmodat(parent, name, 0700, 0) == 0 &&
+           empty_folder(parent, name, device, NULL, depth_left - 1) &&
+           unlinkat(parent, name, AT_REMOVEDIR) == 0;
+}
+
+static bool empty_folder(int parent, const char *path, dev_t device, const char *kept,
+                         unsigned depth_left)
+{
+    autoclose int fd = openat(parent, path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    scoped(strlist) names = {0};
+    if (fd < 0 || !folder_list(&names, fd, "."))
+        return false;
+    strlist_each (name, &names)
+        if (!text_equal(name, kept) && !remove_entry(fd, name, device, depth_left))
+            return false;
+    return true;
+}
+
+static bool wipe_files(bool keep_build, error *err)
 {
     for (size_t i = 0; i < COUNT(writable); i++) {
         const char *folder = writable[i].path;
-        scoped(strlist) names = {0};
-        if (!restore_folder(folder, writable[i].mode) || !folder_list(&names, AT_FDCWD, folder)) {
-            if (errno == ENOENT)
-                continue;
-            return unclean(err, "a folder that cannot be restored");
-        }
-        strlist_each (name, &names) {
-            autofree char *path = path_join(folder, name);
-            if (!text_equal(path, kept) && !folder_remove(AT_FDCWD, path))
-                return unclean(err, "files that cannot be removed");
-        }
+        const char *kept = keep_build ? path_beneath(KEPT_BUILD_FOLDER, folder) : NULL;
+        struct stat status;
+        if (stat(folder, &status) < 0 && errno == ENOENT)
+            continue;
+        if (!restore_folder(folder, &status, writable[i].mode) ||
+            !empty_folder(AT_FDCWD, folder, status.st_dev, kept, MOST_DEPTH))
+            return unclean(err, "files that cannot be removed");
     }
     return folder_make(SANDBOX_HOME, 0700, err);
 }
@@ -103,13 +143,21 @@ static bool wipe_ipc(error *err)
     return true;
 }
 
-/* A closed connection lingers for a minute, and keeps its port from the next job. */
-static bool has_lingering_sockets(void)
+static bool kernel_says(const char *path, const char *words)
 {
     scoped(buffer) text = {0};
     error ignored;
-    return !file_read(&text, "/proc/net/sockstat", 64 * KIB, &ignored) ||
-           !strstr(text.data, " tw 0 ");
+    return file_read(&text, path, 8 * MIB, &ignored) && strstr(buffer_text(&text), words);
+}
+
+/* A socket can outlive its process, and keep its port or name from the next job: a closed
+ * connection lingers for a minute, and one that was sent through itself until it is collected. */
+static bool has_lingering_sockets(void)
+{
+    return !kernel_says("/proc/net/sockstat", " tw 0 ") ||
+           !kernel_says("/proc/net/sockstat", "TCP: inuse 0 ") ||
+           !kernel_says("/proc/net/sockstat", "UDP: inuse 0 ") ||
+           kernel_says("/proc/net/unix", " @");
 }
 
 static bool reset(guest *g, bool keep_build, error *err)
@@ -118,14 +166,14 @@ static bool reset(guest *g, bool keep_build, error *err)
         return unclean(err, "processes that would not die");
     if (process_settings(getpid()) != g->own_settings)
         return unclean(err, "the guest's scheduling changed");
+    close_fd(&g->proxy);
     if (g->relays > 0 || has_lingering_sockets())
         return unclean(err, "open connections");
-    close_fd(&g->proxy);
 
     if (!keep_build)
         free(take(g->built));
     changes_forget(&g->changes);
-    return wipe_files(g->built ? KEPT_BUILD_FOLDER : NULL, err) && wipe_ipc(err);
+    return wipe_files(g->built != NULL, err) && wipe_ipc(err);
 }
 
 void reset_open(guest *g, const frame *f)

@@ -1,0 +1,2 @@
+ctrun_library(batch job)
+ctrun_program(ctrun-batch batch)

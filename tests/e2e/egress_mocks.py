@@ -72,6 +72,10 @@ class Handler(BaseHTTPRequestHandler):
                 self.server.proceed.wait()
                 self.chunk(b"data: second\n\n")
                 self.chunk(b"")
+            case "endless":
+                self.start_chunks()
+                while not self.server.proceed.wait(0.01):
+                    self.chunk(b"more")
             case "cut":
                 self.start_chunks()
                 self.chunk(b"half")
@@ -94,6 +98,8 @@ class Handler(BaseHTTPRequestHandler):
 
 
 class Mock(ThreadingHTTPServer):
+    request_queue_size = 128
+
     def __init__(self, address="127.0.0.2", certificate=None):
         super().__init__((address, 0), Handler)
         self.requests = []

@@ -134,6 +134,16 @@ print(sum(concurrent.futures.ThreadPoolExecutor(8).map(fetch, ["big"] * 2 + ["he
     assert int(ctrun.ok("exec", *options, "-c", code)) == 2 * len(BIG) + 22 * len("hello")
 
 
+def test_abandoned_downloads_do_not_use_up_the_connections(ctrun, web):
+    code = f"""
+import urllib.request
+for _ in range(80):
+    urllib.request.urlopen("{web.url}/endless").close()
+"""
+    ctrun.ok("exec", "--allow-host", web.host, "-c", code)
+    assert len(web.requests) == 80
+
+
 def test_a_route_adds_a_key_that_the_sandbox_never_sees(new_ctrun, secure, other, certificate):
     ctrun = new_ctrun(SSL_CERT_FILE=str(certificate), https_proxy=other.url)
     route = f"{{name: api, url: '{secure.url}/v1', key_env: API_KEY, url_env: API_URL}}"

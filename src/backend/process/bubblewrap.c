@@ -31,8 +31,7 @@ static const char *const system_paths[] = {
     "/etc/ssl/certs", "/etc/ssl/cert.pem", "/etc/ssl/openssl.cnf", "/etc/ca-certificates/extracted",
     "/etc/pki/tls/certs", "/etc/pki/tls/cert.pem", "/etc/pki/ca-trust/extracted",
     "/etc/crypto-policies",
-    "/etc/fonts", "/etc/matplotlibrc", "/etc/java*/conf", "/etc/java*/security", "/etc/java*/*.cfg",
-    "/etc/java*/*.properties",
+    "/etc/fonts", "/etc/matplotlibrc", "/etc/java*",
 };
 /* clang-format on */
 

@@ -81,7 +81,14 @@ class Liar:
         return [(name, value) for name, value in fields if name in ("version", "env")]
 
     def ready(self, fields):
-        granted = "uid no_capabilities no_new_privileges seccomp landlock no_children".split()
+        granted = [
+            "uid",
+            "no_capabilities",
+            "no_new_privileges",
+            "seccomp",
+            "landlock",
+            "no_children",
+        ]
         return [fields[0], *self.claims.items(), *((name, 1) for name in granted)]
 
     def run(self, fields):

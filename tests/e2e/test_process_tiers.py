@@ -65,7 +65,9 @@ def test_only_the_system_is_visible(ctrun):
 
 
 def test_every_namespace_is_new(ctrun):
-    links = [f"/proc/self/ns/{kind}" for kind in "cgroup ipc mnt net pid user uts".split()]
+    links = [
+        f"/proc/self/ns/{kind}" for kind in ["cgroup", "ipc", "mnt", "net", "pid", "user", "uts"]
+    ]
     inside = ctrun.ok("run", "-p", "open", "readlink", *links).split()
     assert len(inside) == len(links)
     assert not set(inside) & set(map(os.readlink, links))

@@ -45,7 +45,8 @@ def sandbox(request, ctrun):
 def attempting(expressions):
     """A program that prints, for each expression, "ok" or the name of what stopped it."""
     return f"""
-import ctypes, errno, fcntl, glob, json, os, resource, shutil, socket, subprocess, termios, threading
+import ctypes, errno, fcntl, glob, json, os, resource, shutil, socket, subprocess, termios
+import threading
 
 def run(*words):
     subprocess.run(words, check=True, capture_output=True)

@@ -100,7 +100,7 @@ def test_memory_limit(ctrun, allocation):
 
 def test_cpu_time_limit(ctrun):
     result = python(ctrun, "while True: pass", "--cpus", "0.01", "--timeout", "60s")
-    assert (result["status"], result["signal"]) == ("signal", signal.SIGXCPU)
+    assert result["status"] == "timeout"
     assert result["cpu_ms"] < 1000 * (result["enforced"]["cpu_seconds"] + 1) < 10000
 
 

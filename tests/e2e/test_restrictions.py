@@ -98,6 +98,13 @@ def test_only_listed_programs_run(sandbox):
     assert sandbox("commands: {allow: [python3, sh, ls]}").attempts(PROGRAMS) == PROGRAMS
 
 
+def test_booted_interpreter_is_restricted_too(ctrun):
+    profile = ctrun.profile("warm", "commands: {allow: [python3, sh, ls]}", extends="chatbot")
+    ctrun.ok("warm", "-p", profile)
+    result = ctrun.json("exec", "-p", profile, "-c", attempting(PROGRAMS))
+    assert (result["warm"], json.loads(result["stdout"])) == (True, PROGRAMS)
+
+
 def test_programs_run_unconfined(tmp_path):
     assert set(unconfined(PROGRAMS, tmp_path).values()) == {"ok"}
 

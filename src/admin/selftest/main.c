@@ -1,5 +1,4 @@
 /* `ctrun selftest`: tries to get out of a profile's sandbox, and reports what held. */
-#include <pwd.h>
 #include <signal.h>
 #include <unistd.h>
 
@@ -58,8 +57,7 @@ static bool record_bypasses(const cJSON *rows, const char *profile, error *err)
 {
     autofree char *state = paths_state();
     audit_log *log = audit_new(state);
-    const struct passwd *account = getpwuid(getuid());
-    autofree char *principal = account ? xstrdup(account->pw_name) : xformat("%u", getuid());
+    autofree char *principal = paths_user();
     bool written = true;
     const cJSON *row;
     cJSON_ArrayForEach (row, rows) {

@@ -416,7 +416,8 @@ static bool begin_stream(int fd, const engine_contact *contact, const engine_req
         return fail_to_hear(err, contact->socket, errno == EAGAIN ? "timed out" : strerror(errno));
 
     scoped(exchange) x = {request, .err = err};
-    x.status = strtol(headers.data + strcspn(headers.data, " "), NULL, 10);
+    const char *line = buffer_text(&headers);
+    x.status = strtol(line + strcspn(line, " "), NULL, 10);
     if (x.status == 101 || succeeded(x.status))
         return true;
     /* The reason is short, and is sent with the headers. */

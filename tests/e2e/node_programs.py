@@ -55,18 +55,19 @@ Promise.resolve("promise").then(console.log);
 process.nextTick(console.log, "tick");
 for (const start = Date.now(); Date.now() - start < 5; );
 """,
-    "killed": "console.log('before');\nprocess.kill(process.pid, 'SIGTERM');\nsetTimeout(() => {}, 5000);\n",
+    "killed": "console.log('before');\nprocess.kill(process.pid);\nsetTimeout(() => {}, 5000);\n",
     "signal_handler": """
 const timer = setTimeout(() => {}, 5000);
 process.on("SIGINT", (name) => { console.log(name); clearTimeout(timer); });
 process.kill(process.pid, "SIGINT");
 """,
     "stdin_sync": "console.log(require('fs').readFileSync(0, 'utf8'));\n",
-    "stdin_lines": "require('readline').createInterface({ input: process.stdin }).on('line', console.log);\n",
+    "stdin_lines": "require('readline').createInterface(process.stdin).on('line', console.log);\n",
     "large_output": "require('fs').writeSync(1, 'x'.repeat(200000));\n",
     "descriptors": """
 const fs = require("fs");
-const targets = fs.readdirSync("/proc/self/fd").map((n) => fs.existsSync(`/proc/self/fd/${n}`) && fs.readlinkSync(`/proc/self/fd/${n}`));
+const links = fs.readdirSync("/proc/self/fd").map((number) => `/proc/self/fd/${number}`);
+const targets = links.filter(fs.existsSync).map((link) => fs.readlinkSync(link));
 console.log(targets.filter((target) => /socket|memfd/.test(target)));
 """,
     "worker": """
@@ -78,7 +79,7 @@ else parentPort.postMessage(__filename);
 if (process.send) process.send([process.argv, process.execArgv]);
 else require("child_process").fork(__filename, ["child"]).on("message", console.log);
 """,
-    "subprocess": "require('child_process').execSync('pwd; ls /proc/self/fd', { stdio: 'inherit' });\n",
+    "subprocess": "require('child_process').execSync('ls /dev/fd/', { stdio: 'inherit' });\n",
     "http": """
 const server = require("http").createServer((_, response) => response.end("hello"));
 server.listen(0, "127.0.0.1", () =>

@@ -144,6 +144,18 @@ List[Row]
 file = open(1, "w", closefd=False)
 file.write("buffered")
 """,
+    "unclosed_c_file": """
+import ctypes
+c = ctypes.CDLL(None)
+c.fdopen.restype = ctypes.c_void_p
+c.fputs(b"buffered in C", ctypes.c_void_p(c.fdopen(1, b"w")))
+""",
+    "weak_callback": """
+import sys, weakref
+class Item: pass
+item = Item()
+sys.kept = weakref.ref(item, print)
+""",
     "destructors": """
 import os, sys
 class Noisy:

@@ -42,8 +42,9 @@ static bool check_limits(cJSON *out, const sandbox_spec *spec, bytes facts, bool
         json_set(out, limits[i].key, holds ? cJSON_CreateNumber(value) : cJSON_CreateNull());
     }
 
-    if (!cgroup)
-        json_set_number(out, "cpu_seconds", (double)fields_number(facts, "rlimit_cpu_seconds"));
+    uint64_t cpu_seconds = fields_number(facts, "rlimit_cpu_seconds");
+    json_set(out, "cpu_seconds",
+             cpu_seconds ? cJSON_CreateNumber((double)cpu_seconds) : cJSON_CreateNull());
     json_set_text(out, "limits_by", cgroup ? "cgroup" : "rlimit");
     return !cgroup || vouched || fields_number(facts, "no_swap") ||
            refuse(err, spec, "the memory cap on swap");

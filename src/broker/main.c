@@ -2,6 +2,7 @@
  * its one connection there. Only `ctrun` and its front ends start it. */
 #include <locale.h>
 #include <malloc.h>
+#include <openssl/crypto.h>
 #include <poll.h>
 #include <signal.h>
 #include <sys/resource.h>
@@ -36,6 +37,8 @@ static void set_up_process(void)
     signal(SIGCHLD, SIG_DFL);
     /* libarchive reads names in the locale's encoding. */
     setlocale(LC_CTYPE, "C.UTF-8");
+    /* Threads may still be using libcrypto when the process exits. */
+    OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT, NULL);
     /* An arena for each thread would hold on to far more memory than it saves time. */
     mallopt(M_ARENA_MAX, 2);
     mallopt(M_MMAP_THRESHOLD, MIB);

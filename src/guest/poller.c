@@ -19,7 +19,8 @@ bool poller_ready(poller *p, int fd, short events)
     size_t count;
     const struct pollfd *found = entries(&p->found, &count);
     for (size_t i = 0; i < count; i++) {
-        if (found[i].fd == fd && found[i].events == events) {
+        /* gVisor adds bits of its own to `events`. */
+        if (found[i].fd == fd && (found[i].events & events)) {
             poller_again(p);
             return true;
         }

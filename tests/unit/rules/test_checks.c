@@ -245,7 +245,7 @@ TEST(any_jumble_is_read_to_its_end)
             buffer_append(&text, piece, *piece ? strlen(piece) : 1);
         }
         /* With no NUL after it, so that the sanitizers see a read past the end. */
-        autofree char *exact = memcpy(xcalloc(text.size, 1), text.data, text.size);
+        autofree char *exact = memcpy(xcalloc(text.size, 1), buffer_text(&text), text.size);
         bytes code = {exact, text.size};
         error err;
         for (dialect d = DIALECT_SHELL; d <= DIALECT_JAVASCRIPT; d++)

@@ -51,6 +51,8 @@ static void exchange_free(exchange *x)
 
 engine *engine_new(void)
 {
+    /* Left to the first request, this would race between threads in an older libcurl. */
+    curl_global_init(CURL_GLOBAL_DEFAULT);
     engine *e = NEW(engine);
     pthread_mutex_init(&e->lock, NULL);
     return e;

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "egress/egress.h"
 #include "policy/policy.h"
 
 enum { MOST_VARIABLES = 4096 };
@@ -33,12 +34,13 @@ void plan_free(plan *p)
     strlist_free(&p->packages);
 }
 
-static bool read_lists(plan *p, strlist *overrides, const cJSON *request, error *err)
+static bool read_lists(plan *p, strlist *grants, strlist *overrides, const cJSON *request,
+                       error *err)
 {
     p->is_command = json_get(request, "command") != NULL;
     if (!json_strings(&p->words, request, p->is_command ? "command" : "args") ||
         !json_strings(&p->env, request, "env") || !json_strings(&p->packages, request, "with") ||
-        !json_strings(overrides, request, "overrides"))
+        !json_strings(overrides, request, "overrides") || !json_strings(grants, request, "grants"))
         return fail(err, ERROR_USAGE, "arguments, variables and packages must be lists of strings");
     if (p->is_command && (p->words.count == 0 || !*p->words.items[0]))
         return fail(err, ERROR_USAGE, "the command is empty");
@@ -64,6 +66,74 @@ static bool apply_overrides(profile *p, const strlist *overrides, bool untrusted
         if (!profile_override(p, key, override + size + (override[size] == '='), untrusted, err))
             return false;
     }
+    return true;
+}
+
+/* The front end's own grants are trusted even where its caller's overrides are not. */
+static bool apply_request(plan *p, const caller *c, const strlist *grants, const strlist *overrides,
+                          const session_binding *fixed, error *err)
+{
+    scoped(strlist) novel = {0};
+    strlist_each (granted, grants)
+        if (!fixed || !strlist_has(&fixed->overrides, granted))
+            strlist_add(&novel, granted);
+    if (fixed && !apply_overrides(&p->profile, &fixed->overrides, false, err))
+        return false;
+
+    const strlist *hosts = &p->profile.network.allow;
+    size_t own_hosts = hosts->count;
+    if (!apply_overrides(&p->profile, &novel, false, err) ||
+        !apply_overrides(&p->profile, overrides, json_is_true(c->request, "untrusted"), err))
+        return false;
+    for (size_t i = own_hosts; i < hosts->count; i++)
+        strlist_add(&p->extra_hosts, hosts->items[i]);
+    return true;
+}
+
+static void drop_routes(profile *p)
+{
+    scoped(profile) discarded = {0};
+    discarded.network.routes = take(p->network.routes);
+    discarded.network.route_count = p->network.route_count;
+    p->network.route_count = 0;
+}
+
+/* The first of `rules` that allows all of `host`, or NULL. */
+static const char *covering_rule(const strlist *rules, const char *host)
+{
+    strlist_each (rule, rules)
+        if (egress_rule_covers(rule, host))
+            return rule;
+    return NULL;
+}
+
+/* Hosts that are for this call only stay so, and at the end of the list. */
+static bool narrow_hosts(plan *p, const cJSON *request, error *err)
+{
+    scoped(strlist) wanted = {0}, lasting = {0}, extra = {0};
+    if (!json_get(request, "only_hosts"))
+        return true;
+    if (!json_strings(&wanted, request, "only_hosts"))
+        return fail(err, ERROR_USAGE, "hosts must be a list of strings");
+
+    strlist *allowed = &p->profile.network.allow;
+    strlist_each (host, &wanted) {
+        if (!egress_rule_check(host, err))
+            return false;
+        const char *rule = covering_rule(allowed, host);
+        if (!rule)
+            return fail(err, ERROR_DENIED,
+                        "the host %.200s is not under network.allow in profile %s", host,
+                        p->profile.name);
+        strlist_add(strlist_has(&p->extra_hosts, rule) ? &extra : &lasting, host);
+    }
+
+    strlist_free(allowed);
+    strlist_extend(allowed, &lasting);
+    strlist_extend(allowed, &extra);
+    strlist_free(&p->extra_hosts);
+    strlist_extend(&p->extra_hosts, &extra);
+    drop_routes(&p->profile);
     return true;
 }
 
@@ -144,33 +214,32 @@ static bool check_conflicts(plan *p, caller *c, const strlist *overrides, error 
 bool plan_make(plan *out, caller *c, const session_binding *fixed, error *err)
 {
     const char *reference = fixed ? fixed->profile : json_string(c->request, "profile");
-    scoped(strlist) overrides = {0};
+    scoped(strlist) grants = {0}, overrides = {0}, both = {0};
     out->config_folder = json_string(c->request, "config");
     if (!out->config_folder)
         return fail(err, ERROR_PROTOCOL, "the request names no configuration folder");
-    if (!read_lists(out, &overrides, c->request, err) ||
+    if (!read_lists(out, &grants, &overrides, c->request, err) ||
         !profile_load(&out->profile, out->config_folder, reference, err) ||
         !choose_language(out, c, fixed, err))
         return false;
 
+    strlist_extend(&both, &grants);
+    strlist_extend(&both, &overrides);
     if (fixed)
         session_binding_copy(&out->binding, fixed);
     else
-        bind_request(out, reference, &overrides);
-    if (fixed && !apply_overrides(&out->profile, &fixed->overrides, false, err))
+        bind_request(out, reference, &both);
+    if (!apply_request(out, c, &grants, &overrides, fixed, err) ||
+        !narrow_hosts(out, c->request, err))
         return false;
-
-    size_t own_hosts = out->profile.network.allow.count;
-    if (!apply_overrides(&out->profile, &overrides, json_is_true(c->request, "untrusted"), err))
-        return false;
-    for (size_t i = own_hosts; i < out->profile.network.allow.count; i++)
-        strlist_add(&out->extra_hosts, out->profile.network.allow.items[i]);
 
     if (!finish_profile(out, &out->profile, &out->spec, c->broker, err))
         return false;
+    if (!json_get(c->request, "session") && !json_is_true(c->request, "hold"))
+        spec_limit_cpu_time(&out->spec);
     json_set_text(c->result, "profile", out->profile.name);
     json_set_number(c->result, "tier", out->profile.tier);
-    return !fixed || check_conflicts(out, c, &overrides, err);
+    return !fixed || check_conflicts(out, c, &both, err);
 }
 
 bool plan_resolve_image(plan *p, caller *c, error *err)

@@ -85,9 +85,12 @@ void spec_boot(buffer *out, const profile *p, const language *lang)
 }
 
 /* The CPU time that the cap would have allowed before the timeout. */
-static uint64_t cpu_seconds(const resource_limits *limits)
+void spec_limit_cpu_time(sandbox_spec *spec)
 {
-    return (limits->timeout_ms + 999) / 1000 * limits->millicpus / 1000 + 1;
+    const resource_limits *limits = &spec->confinement.limits;
+    if (!spec->backend->has_cgroups)
+        fields_put_number(&spec->hello, "cpu_seconds",
+                          (limits->timeout_ms + 999) / 1000 * limits->millicpus / 1000 + 1);
 }
 
 void spec_build(sandbox_spec *out, broker *b, const profile *p, const language *lang)
@@ -101,9 +104,6 @@ void spec_build(sandbox_spec *out, broker *b, const profile *p, const language *
     build_environment(&out->env, &p->limits);
     build_hello(&out->hello, out->backend, p);
     build_shape(out, p);
-    /* It follows from the timeout, which a session's later calls may change. */
-    if (!out->backend->has_cgroups)
-        fields_put_number(&out->hello, "cpu_seconds", cpu_seconds(&p->limits));
     spec_boot(&out->boot, p, lang);
 }
 

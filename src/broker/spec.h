@@ -17,6 +17,9 @@ typedef struct {
 void spec_build(sandbox_spec *out, broker *b, const profile *p, const language *lang);
 void spec_copy(sandbox_spec *out, const sandbox_spec *from);
 void sandbox_spec_free(sandbox_spec *spec);
+/* Stands in for a CPU cap where there is no cgroup. It is for a sandbox that is used once, since a
+ * process that serves many calls adds up their time. */
+void spec_limit_cpu_time(sandbox_spec *spec);
 
 bool spec_same_shape(const sandbox_spec *a, const sandbox_spec *b);
 /* Whether a sandbox of one can stand in for the other. */

@@ -14,6 +14,14 @@ typedef struct {
     const char *docker_config; /* the caller's folder of registry credentials */
 } image_query;
 
+/* Files that a sandbox gets read-only on top of its image, such as installed packages. */
+typedef struct {
+    char *id;             /* letters and digits that stand for the content; NULL if there is none */
+    char *archive;        /* a tar file of this machine */
+    char *folder;         /* where it appears */
+    strlist search_paths; /* NAME=FOLDER, to be added to the image's variables */
+} layer;
+
 /* Everything that shapes a sandbox. */
 typedef struct {
     char *image;    /* the reference that was chosen; NULL where the back end has no images */
@@ -21,10 +29,14 @@ typedef struct {
     char *runtime;  /* or NULL */
     resource_limits limits; /* memory, millicpus, pids, disk, tmp and shm */
     strlist read, write;    /* resolved host folders, at the same path inside */
+    layer layer;            /* only where the back end has images */
 } confinement;
 
 void confinement_copy(confinement *out, const confinement *from);
 void confinement_free(confinement *c);
+
+/* Adds each NAME=FOLDER to the end of that variable of `env`. */
+void search_paths_add(strlist *env, const strlist *search_paths);
 
 /* The stream to one guest. One thread reads while others write to `fd`, a blocking socket;
  * shutdown(2) on it ends a read. */

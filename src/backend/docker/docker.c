@@ -4,6 +4,7 @@
 #include "backend/docker/catalog.h"
 #include "backend/docker/container.h"
 #include "backend/docker/guest_files.h"
+#include "backend/docker/layer.h"
 #include "backend/docker/link.h"
 #include "backend/docker/pull.h"
 #include "backend/docker/reference.h"
@@ -124,7 +125,8 @@ static cJSON *build_request(docker *self, const confinement *c, const cJSON *ima
     owned(cJSON) *request = request_new(c->image_id, GUEST_PATH);
     request_confine(request, c, &traits);
     request_filter_syscalls(request, &traits);
-    if (!guest_files_mount(request, self->engine, &self->identity, err))
+    if (!guest_files_mount(request, self->engine, &self->identity, err) ||
+        !layer_mount(request, self->engine, c, &self->identity, err))
         return NULL;
 
     scoped(strlist) exposed = {0};
@@ -190,11 +192,16 @@ static guest_link *launch(docker *self, const confinement *c, error *err)
     if (!id)
         return NULL;
 
-    int fd = attach_and_start(self->engine, id, err);
-    if (fd >= 0)
-        return make_link(self, fd, id, image, json_get(request, "HostConfig"));
-    container_remove(self->engine, id);
-    return NULL;
+    int fd = layer_check(self->engine, &c->layer, request, err)
+                 ? attach_and_start(self->engine, id, err)
+                 : -1;
+    if (fd < 0) {
+        container_remove(self->engine, id);
+        return NULL;
+    }
+    guest_link *link = make_link(self, fd, id, image, json_get(request, "HostConfig"));
+    search_paths_add(&link->env, &c->layer.search_paths);
+    return link;
 }
 
 static void explain_failed_start(error *err, const confinement *c)

@@ -135,6 +135,17 @@ bool volume_ensure(volume *out, engine *e, const volume_recipe *recipe, error *e
            (err->code == ERROR_NOT_FOUND && publish(out, e, recipe, err));
 }
 
+void volume_discard(engine *e, const char *kind, const char *key)
+{
+    scoped(volume) content = {0}, again = {0};
+    error ignored;
+    if (!volume_find(&content, e, kind, key, &ignored))
+        return;
+    remove_volume(e, content.name);
+    /* That removes the pointer too, if it now leads nowhere. */
+    volume_find(&again, e, kind, key, &ignored);
+}
+
 void volume_prune(engine *e, const char *kind, time_t age_seconds)
 {
     autofree char *filter = engine_label_filter(KIND_LABEL, kind);

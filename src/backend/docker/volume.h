@@ -34,6 +34,8 @@ bool volume_find(volume *out, engine *e, const char *kind, const char *key, erro
 bool volume_ensure(volume *out, engine *e, const volume_recipe *recipe, error *err);
 void volume_free(volume *v);
 
+/* Removes one, unless a container uses it. */
+void volume_discard(engine *e, const char *kind, const char *key);
 /* Removes the volumes of a kind that were made more than `age_seconds` ago and that no container
  * uses. Whoever needs one again fills it again. */
 void volume_prune(engine *e, const char *kind, time_t age_seconds);

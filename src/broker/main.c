@@ -1,5 +1,6 @@
 /* `ctrund --shared SOCKET` gets its listening socket as descriptor 3, and `ctrund --private` gets
  * its one connection there. Only `ctrun` and its front ends start it. */
+#include <libgen.h>
 #include <locale.h>
 #include <malloc.h>
 #include <openssl/crypto.h>
@@ -11,6 +12,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/paths.h"
 #include "base/process.h"
 #include "broker/connection.h"
 #include "broker/session.h"
@@ -28,6 +30,17 @@ static void on_signal(int number)
 {
     (void)number;
     broker_request_stop(the_broker);
+}
+
+/* The broker must not keep its first caller's folder busy, so what is relative to that is fixed. */
+static bool leave_folder(error *err)
+{
+    autofree char *state = paths_state(), *docker_config = endpoint_docker_config();
+    const char *home = getenv("CTRUN_HOME");
+    if (home && *home)
+        setenv("CTRUN_HOME", dirname(state), true);
+    setenv("DOCKER_CONFIG", docker_config, true);
+    return chdir("/") == 0 || fail_errno(err, ERROR_BROKER, "cannot enter /");
 }
 
 static void set_up_process(void)
@@ -139,7 +152,7 @@ int main(int argc, char **argv)
 
     set_up_process();
     error err;
-    broker *b = the_broker = broker_new(shared, &err);
+    broker *b = the_broker = leave_folder(&err) ? broker_new(shared, &err) : NULL;
     if (!b)
         return error_report(&err);
     signal(SIGTERM, on_signal);

@@ -13,7 +13,7 @@ static void report_usage(cJSON *result, bytes exited)
     } figures[] = {
         {"duration_ms", "duration_us", 1000},    {"cpu_ms", "cpu_us", 1000},
         {"peak_memory_bytes", "peak_memory", 1}, {"peak_threads", "peak_threads", 1},
-        {"oom_kills", "oom_kills", 1},           {"disk_bytes", "disk", 1},
+        {"oom_kills", "oom_kills", 1},
     };
     for (size_t i = 0; i < COUNT(figures); i++)
         json_set_number(result, figures[i].key,

@@ -33,12 +33,18 @@ static bool pass_to_guest(relay *r, error *err)
     return channel_flush(r->channel, err);
 }
 
+static bool take_end(const relay *r, bytes fields, error *err)
+{
+    json_set_number(r->caller->result, "disk_bytes", (double)fields_number(fields, "disk"));
+    return fields_check(fields, err);
+}
+
 static bool pass_to_caller(relay *r, error *err)
 {
     if (!channel_collect(r->channel, err))
         return false;
     for (frame f; channel_take(r->channel, &f);)
-        if (!(f.type == FRAME_END ? fields_check(f.payload, err) : r->on_frame(r, &f, err)))
+        if (!(f.type == FRAME_END ? take_end(r, f.payload, err) : r->on_frame(r, &f, err)))
             return false;
     return true;
 }
@@ -48,6 +54,8 @@ static int patience(const relay *r)
 {
     if (r->deadline)
         return clock_timeout(r->deadline);
+    if (r->stopped && r->caller->broker->stopping)
+        return STOP_PATIENCE_MS;
     bool awaits_caller =
         r->caller->out.size > 0 || (r->awaits_tree && channel_has_room(r->channel));
     return awaits_caller ? -1 : CHANNEL_PATIENCE_MS;

@@ -1,5 +1,8 @@
 #include "guest/channel.h"
 
+#include <sys/statvfs.h>
+
+#include "base/resources.h"
 #include "wire/fields.h"
 
 void *channel_open(guest *g, uint32_t id, const channel_kind *kind, size_t size)
@@ -15,6 +18,10 @@ void channel_end(channel *c, const error *err)
     scoped(buffer) fields = {0};
     if (err)
         fields_put_error(&fields, err);
+    struct statvfs work;
+    if (statvfs(SANDBOX_WORK, &work) == 0)
+        fields_put_number(&fields, "disk",
+                          (uint64_t)(work.f_blocks - work.f_bfree) * work.f_frsize);
     channel_send(c, FRAME_END, buffer_bytes(&fields));
     c->ended = true;
 }

@@ -1,10 +1,8 @@
 #include "guest/usage.h"
 
 #include <sys/param.h>
-#include <sys/statvfs.h>
 
 #include "base/clock.h"
-#include "base/resources.h"
 #include "wire/fields.h"
 
 enum { SAMPLE_INTERVAL_MS = 20 };
@@ -83,8 +81,4 @@ void usage_report(buffer *out, const usage *u, const guest *g, const child *c)
     uint64_t pids_peak = cgroup_read(&g->cgroup, CGROUP_PIDS_PEAK);
     uint64_t threads = growth(pids_peak, u->pids_peak) ? growth(pids_peak, u->other_pids) : 0;
     fields_put_number(out, "peak_threads", MAX(u->peak_threads, threads));
-
-    struct statvfs work;
-    if (statvfs(SANDBOX_WORK, &work) == 0)
-        fields_put_number(out, "disk", (uint64_t)(work.f_blocks - work.f_bfree) * work.f_frsize);
 }

@@ -29,7 +29,7 @@ static broker *the_broker;
 static void on_signal(int number)
 {
     (void)number;
-    broker_request_stop(the_broker);
+    broker_request_stop(the_broker); // NOLINT(*-signal-handler,cert-sig30-c): a store and a write
 }
 
 /* The broker must not keep its first caller's folder busy, so what is relative to that is fixed. */

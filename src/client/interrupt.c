@@ -17,7 +17,8 @@ static void on_signal(int number)
     if (number == SIGALRM || (interrupted && number == SIGINT))
         _exit(130);
     interrupted = 1;
-    eventfd_write(event, 1);
+    if (write(event, &(eventfd_t){1}, sizeof(eventfd_t)) < 0)
+        _exit(130);
     alarm(PATIENCE_SECONDS);
 }
 

@@ -4,5 +4,5 @@ set -eu
 here=$(dirname "$0")
 out=${1:?usage: run.sh FOLDER}
 
-ctrun exec --profile data-science --file "$here/sales.csv" --out "$out" "$here/chart.py"
+ctrun exec --profile data-science --file "$here/sales.csv:sales.csv" --out "$out" "$here/chart.py"
 ls "$out/figure-1.png"

@@ -195,6 +195,12 @@ here()
 logging.warning("logged", stack_info=True)
 print(inspect.getsource(here))
 """,
+    "tracer_left_on": """
+import sys
+sys.settrace(lambda frame, event, _: print(event, frame.f_code.co_name))
+def traced(): pass
+traced()
+""",
     "warnings": """
 import warnings
 warnings.warn("plain")

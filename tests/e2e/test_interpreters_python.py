@@ -46,3 +46,18 @@ def test_package_installed_after_the_boot(ctrun):
     use = "import late; print(late.value)"
     assert ctrun.ok("exec", "-s", "late", "-c", use) == "2\n"
     assert ctrun.ok("exec", "-s", "late", "--repl", "-c", use) == "2\n"
+
+
+def test_forking_parent_is_closed_to_its_copies(ctrun):
+    code = """
+import glob, os
+for folder in glob.glob("/proc/[0-9]*"):
+    try:
+        if "/dev/fd/4" in open(folder + "/cmdline").read():
+            print(folder == f"/proc/{os.getpid()}", os.access(folder + "/mem", os.W_OK))
+    except OSError:
+        pass
+"""
+    ctrun.ok("exec", "-s", "parent", "-c", "pass")
+    lines = ctrun.ok("exec", "-s", "parent", "-c", code).splitlines()
+    assert "True True" in lines and "False False" in lines

@@ -11,6 +11,7 @@ const vm = require("vm");
 const GUEST = 3;
 const SCRIPT = 4;
 const MAX_VALUE = 64 * 1024;
+const PROXY_PRELOAD = "/tmp/.ctrun-proxy.cjs"; // EGRESS_NODE_PRELOAD
 
 // Where Node itself calls a main module from: the last line of a plain stack trace.
 const ENTRY = /(node:\S+):(\d+):(\d+)$/.exec(outermostFrame());
@@ -95,12 +96,13 @@ function compileEntry(prepare) {
   const [, filename, line, column] = ENTRY;
   const call = "Module.".padStart(column - 1) + "runMain(file)";
   const options = { filename, lineOffset: line - 2 };
-  const entry = vm.compileFunction(`const file = prepare();\n${call}`, ["Module", "prepare"], options);
+  const body = `const file = prepare();\n${call}`;
+  const entry = vm.compileFunction(body, ["Module", "prepare"], options);
   return entry.bind(undefined, Module, prepare);
 }
 
 // Once this script has nothing left to do, Node calls process.emit("beforeExit") with no frame on
-// the stack and the event loop at rest, just as it starts a main module. The program takes that call.
+// the stack and the event loop at rest, as when it starts a main module. The program takes the call.
 function runWhenIdle([file, ...args]) {
   process.emit = compileEntry(() => {
     delete process.emit;
@@ -171,9 +173,13 @@ function takeStdin(pipe) {
 
 function describeError(error) {
   if (!util.types.isNativeError(error)) return `Uncaught ${util.inspect(error)}`;
-  // The frames beneath the cell's own are this script's.
-  const beneath = /(\n +at (?!.*<cell-).*?)*\n +at .*(node:inspector|\/dev\/fd\/4).*?(\n +at .*?)*(?=( \{)?$(?!\n +at ))/m;
-  return util.inspect(error).replace(beneath, "");
+  // The frames beneath the cell's own belong to the inspector and to this script.
+  const lines = String(error.stack).split("\n");
+  const ours = lines.findIndex((line) => /^ +at .*node:inspector/.test(line));
+  if (ours < 0) return util.inspect(error);
+  const cell = lines.slice(0, ours).findLastIndex((line) => /^ +at .*<cell-/.test(line));
+  const end = cell < 0 ? lines.findIndex((line) => /^ +at /.test(line)) : cell + 1;
+  return util.inspect(error).replace(`\n${lines.slice(end).join("\n")}`, "");
 }
 
 // Runs cells as the console of a debugger does: they may await, and declare a name again.
@@ -201,6 +207,8 @@ class Repl {
     const closeStdin = takeStdin(stdin);
     process.argv.splice(1, Infinity, name, ...args);
     defineGlobal("require", Module.createRequire(path.resolve("cell.js")));
+    // A REPL that is given a network after it has started has missed this preload.
+    if (process.env.NODE_OPTIONS?.includes(PROXY_PRELOAD)) require(PROXY_PRELOAD);
     const answer = await new Promise((resolve) => {
       this.finish = resolve;
       this.evaluate(`${redirectImports(source)}\n//# sourceURL=${name}`, resolve);

@@ -80,10 +80,20 @@ class Ending:
         except Exception:
             return True
 
+    def allow_teardown(self) -> None:
+        gc.unfreeze()
+        if not self.imports.preloaded:
+            return
+        # Preloaded C code may hold the program's globals for good, and so its unclosed files. But
+        # Python empties a module that is still alive at the end, so the globals get to hold theirs.
+        for module in (sys.modules.get("__main__"), *self.imports.new_modules().values()):
+            if module and sys.getrefcount(vars(module)) > 2:
+                vars(module)["__module_object__"] = module
+
     def shorten(self) -> None:
         """Runs after the program's threads and its own exit handlers."""
         if self.status is None or not self.may_shorten or self.needs_teardown():
-            gc.unfreeze()
+            self.allow_teardown()
         elif self.imports.preloaded:
             c_function("exit")(self.status)  # Their C libraries may have buffers of their own.
         else:

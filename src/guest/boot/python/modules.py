@@ -127,14 +127,20 @@ class Imports:
             return True
         return any(last_change(folder) != then for folder, then in self.folders.items())
 
-    def has_new_extension(self) -> bool:
-        """Whether the program loaded C code, whose objects may have anything to do as they end."""
-        for name in reversed(sys.modules):
+    def new_modules(self) -> "dict[str, ModuleType]":
+        """What the program imported, but for lazy modules, which load when they are looked at."""
+        found = {}
+        for name, module in reversed(sys.modules.items()):
             if name == self.newest:
                 break
-            # Anything may stand in sys.modules, and a lazy module loads when it is looked at.
-            module = sys.modules[name]
-            file = str(vars(module).get("__file__")) if type(module) is type(sys) else ""
+            if type(module) is type(sys):
+                found[name] = module
+        return found
+
+    def has_new_extension(self) -> bool:
+        """Whether the program loaded C code, whose objects may have anything to do as they end."""
+        for name, module in self.new_modules().items():
+            file = str(vars(module).get("__file__"))
             foreign = file.endswith(".so") and "/lib-dynload/" not in file
             if name in STATEFUL_EXTENSIONS or (foreign and name.split(".")[0] not in self.rivals):
                 return True

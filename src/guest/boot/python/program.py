@@ -24,6 +24,8 @@ if TYPE_CHECKING:
 
 SCRIPT = 4
 INTERPRETER = getattr(sys, "orig_argv", [sys.executable])[0]
+# A program that leaves one of these on would be told of the code that runs after it.
+TRACERS = (b"settrace", b"setprofile", b"addaudithook", b"sys.monitoring")
 
 
 def new_main_module() -> "ModuleType":
@@ -84,7 +86,7 @@ class Program:
         try:
             with open(path, "rb", buffering=0) as file:
                 source = file.read()
-            if not reads_alike(source):
+            if not reads_alike(source) or any(word in source for word in TRACERS):
                 start_plainly(argv)
             self.code: CodeType = compile(source, path, "exec", dont_inherit=True)
             if self.imports.outdated() or not self.imports.settle(folder, source):

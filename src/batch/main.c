@@ -74,6 +74,8 @@ static bool check_flags(const cJSON *base, error *err)
 {
     owned(cJSON) *request = cJSON_Duplicate(base, true);
     json_set_text(request, "op", "describe");
+    /* What is a package depends on each job's language. */
+    cJSON_DeleteItemFromObject(request, "with");
     owned(cJSON) *result = client_perform_once(&(client_call){.request = request});
     return result_check(result, err);
 }

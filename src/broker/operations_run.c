@@ -7,8 +7,6 @@
 
 static bool check_request(const caller *c, const plan *p, error *err)
 {
-    if (p->packages.count > 0)
-        return fail(err, ERROR_USAGE, "this build cannot install packages");
     if (!json_is_true(c->request, "repl"))
         return true;
     if (p->is_command || !p->language.boot.repl)
@@ -30,6 +28,7 @@ static bool dry_run(caller *c, plan *p, error *err)
     json_set(c->result, "dry_run", report);
     json_set(report, "verdict", verdict);
     json_set(report, "settings", profile_to_json(&p->profile));
+    json_set_strings(report, "packages", &p->packages);
     json_set_text(report, "language", p->is_command ? NULL : p->language.name);
 
     confinement *box = &p->spec.confinement;
@@ -52,16 +51,19 @@ static bool dry_run(caller *c, plan *p, error *err)
 bool operation_run(caller *c, error *err)
 {
     bool dry = json_is_true(c->request, "dry_run");
-    scoped(lease) l = {0};
-    if (!lease_plan(&l, c, SESSION_CREATE, err) || !check_request(c, &l.plan, err))
-        return false;
-    if (dry)
-        return dry_run(c, &l.plan, err);
-
     random_id id = random_id_new();
-    json_set_text(c->result, "run_id", id.text);
     audit_subject subject = {id.text, caller_principal(c), json_string(c->request, "session"),
-                             l.plan.profile.name};
+                             json_string(c->request, "profile")};
+    scoped(lease) l = {0};
+    bool planned = lease_plan(&l, c, SESSION_CREATE, err) && check_request(c, &l.plan, err);
+    if (dry || (!planned && err->code != ERROR_DENIED))
+        return planned && dry_run(c, &l.plan, err);
+
+    json_set_text(c->result, "run_id", id.text);
+    if (l.plan.profile.name)
+        subject.profile = l.plan.profile.name;
+    if (!planned)
+        return admission_refuse(c, &subject, err);
     if (!admission_grant(c, &l.plan, &subject, err))
         return false;
 

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "broker/packages.h"
 #include "egress/egress.h"
 #include "policy/policy.h"
 
@@ -9,7 +10,9 @@ enum { MOST_VARIABLES = 4096 };
 
 void session_binding_copy(session_binding *out, const session_binding *from)
 {
-    *out = (session_binding){xstrdup(from->profile), xstrdup(from->language), {0}};
+    *out =
+        (session_binding){.profile = xstrdup(from->profile), .language = xstrdup(from->language)};
+    strlist_extend(&out->packages, &from->packages);
     strlist_extend(&out->overrides, &from->overrides);
 }
 
@@ -18,6 +21,7 @@ void session_binding_free(session_binding *b)
     free(b->profile);
     free(b->language);
     strlist_free(&b->overrides);
+    strlist_free(&b->packages);
     *b = (session_binding){0};
 }
 
@@ -39,9 +43,9 @@ static bool read_lists(plan *p, strlist *grants, strlist *overrides, const cJSON
 {
     p->is_command = json_get(request, "command") != NULL;
     if (!json_strings(&p->words, request, p->is_command ? "command" : "args") ||
-        !json_strings(&p->env, request, "env") || !json_strings(&p->packages, request, "with") ||
-        !json_strings(overrides, request, "overrides") || !json_strings(grants, request, "grants"))
-        return fail(err, ERROR_USAGE, "arguments, variables and packages must be lists of strings");
+        !json_strings(&p->env, request, "env") || !json_strings(overrides, request, "overrides") ||
+        !json_strings(grants, request, "grants"))
+        return fail(err, ERROR_USAGE, "arguments and variables must be lists of strings");
     if (p->is_command && (p->words.count == 0 || !*p->words.items[0]))
         return fail(err, ERROR_USAGE, "the command is empty");
     if (p->env.count > MOST_VARIABLES)
@@ -158,6 +162,34 @@ static void bind_request(plan *p, const char *reference, const strlist *override
             strlist_add(&p->binding.overrides, override);
 }
 
+/* A variable that is set anew would otherwise lose the folders of the packages. */
+static void keep_search_paths(strlist *env, const strlist *set, const package_manager *m)
+{
+    for (const char *const *path = m->search_paths; *path; path++) {
+        autofree char *name = xstrndup(*path, strcspn(*path, "="));
+        autofree char *value = xstrdup(strlist_get(set, name));
+        scoped(strlist) addition = {0};
+        strlist_add(&addition, *path);
+        if (value) {
+            strlist_set(env, name, value);
+            search_paths_add(env, &addition);
+        }
+    }
+}
+
+static void build_spec(sandbox_spec *spec, broker *b, const plan *p, profile *loaded,
+                       const language *lang)
+{
+    if (p->manager) {
+        scoped(strlist) variables = {0};
+        spec_variables(&variables, loaded, lang);
+        keep_search_paths(&loaded->env, &variables, p->manager);
+    }
+    spec_build(spec, b, loaded, lang);
+    if (p->manager)
+        spec_add_packages(spec, p->manager, &p->packages);
+}
+
 /* The sandbox is that of the language with which its session began. */
 static bool finish_profile(plan *p, profile *loaded, sandbox_spec *spec, broker *b, error *err)
 {
@@ -171,7 +203,7 @@ static bool finish_profile(plan *p, profile *loaded, sandbox_spec *spec, broker 
     if (!profile_finish(loaded, lang, p->config_folder, err) ||
         !policy_resolve_folders(loaded, &b->guarded, err))
         return false;
-    spec_build(spec, b, loaded, lang);
+    build_spec(spec, b, p, loaded, lang);
     strlist_free(&p->images);
     if (loaded->image)
         strlist_add(&p->images, loaded->image);
@@ -233,8 +265,12 @@ bool plan_make(plan *out, caller *c, const session_binding *fixed, error *err)
         !narrow_hosts(out, c->request, err))
         return false;
 
-    if (!finish_profile(out, &out->profile, &out->spec, c->broker, err))
+    if (!packages_choose(out, c, fixed != NULL, err) ||
+        !finish_profile(out, &out->profile, &out->spec, c->broker, err) ||
+        !packages_check(out, err))
         return false;
+    if (out->manager)
+        keep_search_paths(&out->env, &out->env, out->manager);
     if (!json_get(c->request, "session") && !json_is_true(c->request, "hold"))
         spec_limit_cpu_time(&out->spec);
     json_set_text(c->result, "profile", out->profile.name);
@@ -246,8 +282,8 @@ bool plan_resolve_image(plan *p, caller *c, error *err)
 {
     static const char *const policies[] = {
         [PULL_MISSING] = "missing", [PULL_NEVER] = "never", [PULL_ALWAYS] = "always"};
-    const char *wanted =
-        json_is_true(c->request, "dry_run") ? "never" : json_string(c->request, "pull");
+    bool dry = json_is_true(c->request, "dry_run");
+    const char *wanted = dry ? "never" : json_string(c->request, "pull");
     image_query query = {&p->images, PULL_MISSING, json_string(c->request, "docker_config")};
     while (wanted && !text_equal(wanted, policies[query.pull]))
         if (++query.pull == COUNT(policies))
@@ -255,5 +291,6 @@ bool plan_resolve_image(plan *p, caller *c, error *err)
                         wanted);
 
     backend *engine = p->spec.backend;
-    return engine->resolve_image(engine, &p->spec.confinement, &query, &c->progress, err);
+    return engine->resolve_image(engine, &p->spec.confinement, &query, &c->progress, err) &&
+           (!p->manager || dry || packages_provide(p, c, err));
 }

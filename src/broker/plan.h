@@ -3,12 +3,14 @@
 
 #include "broker/caller.h"
 #include "broker/spec.h"
+#include "packages/manager.h"
 
 /* What a session's first call fixes. */
 typedef struct {
     char *profile; /* a name or a path */
     char *language;
     strlist overrides; /* those that shape the sandbox */
+    strlist packages;
 } session_binding;
 
 void session_binding_copy(session_binding *out, const session_binding *from);
@@ -25,11 +27,12 @@ typedef struct {
     strlist words; /* the command, or the code's arguments */
     strlist env;   /* the caller's own */
     strlist extra_hosts, packages;
+    const package_manager *manager; /* NULL where there are no packages */
 } plan;
 
 /* `fixed` is the session's binding, or NULL. A flag that conflicts with it is an error. */
 bool plan_make(plan *out, caller *c, const session_binding *fixed, error *err);
 void plan_free(plan *p);
 
-/* Completes the spec, pulling the image if need be. */
+/* Completes the spec, pulling the image and installing the packages if need be. */
 bool plan_resolve_image(plan *p, caller *c, error *err);

@@ -79,7 +79,8 @@ bool session_record_read(session_record *out, const char *folder, error *err)
     };
     if (json_count(json, "version") == 0 || !r.name || !r.principal || !r.binding.profile ||
         !r.binding.language || r.keep_ms == 0 ||
-        !json_strings(&r.binding.overrides, json, "overrides"))
+        !json_strings(&r.binding.overrides, json, "overrides") ||
+        !json_strings(&r.binding.packages, json, "packages"))
         return fail(
             err, ERROR_SESSION,
             "%s is damaged; remove the session, and load the work.tar beside it if there is one",
@@ -98,6 +99,7 @@ bool session_record_write(const session_record *r, const char *folder, error *er
     json_set(json, "profile", cJSON_CreateString(r->binding.profile));
     json_set_text(json, "language", r->binding.language);
     json_set_strings(json, "overrides", &r->binding.overrides);
+    json_set_strings(json, "packages", &r->binding.packages);
     json_set_number(json, "last_used", (double)r->last_used);
     json_set_number(json, "keep_ms", (double)r->keep_ms);
     json_set_number(json, "disk_limit", (double)r->disk_limit);

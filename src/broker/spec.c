@@ -6,18 +6,24 @@
 #include "policy/policy.h"
 #include "wire/fields.h"
 
-static void build_environment(strlist *env, const resource_limits *limits)
+static void build_environment(strlist *env, const profile *p)
 {
     /* Numeric libraries would start a thread for each of the host's cores. */
     static const char *const thread_counts[] = {
         "OMP_NUM_THREADS",     "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS",
-        "NUMEXPR_NUM_THREADS", "RAYON_NUM_THREADS",
+        "NUMEXPR_NUM_THREADS", "RAYON_NUM_THREADS",    "GOMAXPROCS",
     };
-    autofree char *threads = xformat("%" PRIu64, (limits->millicpus + 999) / 1000);
+    autofree char *threads = xformat("%" PRIu64, (p->limits.millicpus + 999) / 1000);
     for (size_t i = 0; i < COUNT(thread_counts); i++)
         strlist_set(env, thread_counts[i], threads);
     strlist_set(env, "HOME", SANDBOX_HOME);
     strlist_set(env, "LANG", "C.UTF-8");
+
+    /* The guest looks for the allowed commands by these, before there is any call. */
+    static const char *const for_lookup[] = {"PATH", "PYTHONUSERBASE"};
+    for (size_t i = 0; i < COUNT(for_lookup); i++)
+        if (strlist_get(&p->env, for_lookup[i]))
+            strlist_set(env, for_lookup[i], strlist_get(&p->env, for_lookup[i]));
 }
 
 static void build_hello(buffer *out, const backend *engine, const profile *p)
@@ -58,6 +64,7 @@ static void build_shape(sandbox_spec *spec, const profile *p)
     fields_put_text(out, "image", p->image);
     fields_put(out, "sizes", (bytes){(const char *)sizes, sizeof sizes});
     fields_put(out, "hello", buffer_bytes(&spec->hello));
+    fields_put_list(out, "env", &spec->env);
     put_folders(out, "read", &p->files.read);
     put_folders(out, "write", &p->files.write);
 }
@@ -101,10 +108,19 @@ void spec_build(sandbox_spec *out, broker *b, const profile *p, const language *
     };
     strlist_extend(&out->confinement.read, &p->files.read);
     strlist_extend(&out->confinement.write, &p->files.write);
-    build_environment(&out->env, &p->limits);
+    build_environment(&out->env, p);
     build_hello(&out->hello, out->backend, p);
     build_shape(out, p);
     spec_boot(&out->boot, p, lang);
+}
+
+void spec_add_packages(sandbox_spec *spec, const package_manager *m, const strlist *packages)
+{
+    layer *files = &spec->confinement.layer;
+    files->folder = xstrdup(m->folder);
+    for (const char *const *path = m->search_paths; *path; path++)
+        strlist_add(&files->search_paths, *path);
+    fields_put_list(&spec->shape, m->name, packages);
 }
 
 void spec_copy(sandbox_spec *out, const sandbox_spec *from)
@@ -134,6 +150,7 @@ bool spec_same_shape(const sandbox_spec *a, const sandbox_spec *b)
 bool spec_equal(const sandbox_spec *a, const sandbox_spec *b)
 {
     return spec_same_shape(a, b) && text_equal(a->confinement.image_id, b->confinement.image_id) &&
+           text_equal(a->confinement.layer.id, b->confinement.layer.id) &&
            bytes_equal(buffer_bytes(&a->hello), buffer_bytes(&b->hello)) &&
            bytes_equal(buffer_bytes(&a->boot), buffer_bytes(&b->boot));
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "broker/broker.h"
+#include "packages/manager.h"
 
 typedef struct {
     backend *backend;
@@ -15,6 +16,8 @@ typedef struct {
 
 /* Leaves the image to be resolved. */
 void spec_build(sandbox_spec *out, broker *b, const profile *p, const language *lang);
+/* Leaves the layer's content to be provided. */
+void spec_add_packages(sandbox_spec *spec, const package_manager *m, const strlist *packages);
 void spec_copy(sandbox_spec *out, const sandbox_spec *from);
 void sandbox_spec_free(sandbox_spec *spec);
 /* Stands in for a CPU cap where there is no cgroup. It is for a sandbox that is used once, since a

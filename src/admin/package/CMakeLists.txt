@@ -1,0 +1,1 @@
+ctrun_program(ctrun-package packages docker_backend)

@@ -144,6 +144,13 @@ for _ in range(80):
     assert len(web.requests) == 80
 
 
+def test_a_node_repl_that_started_without_a_network_can_be_given_one(ctrun, web):
+    cell = ("exec", "--lang", "javascript", "-s", "node", "--repl")
+    ctrun.ok(*cell, "-c", f"const url = '{web.url}/hello'")
+    fetched = ctrun.ok(*cell, "--allow-host", web.host, "-c", "await (await fetch(url)).text()")
+    assert "hello" in fetched
+
+
 def test_a_route_adds_a_key_that_the_sandbox_never_sees(new_ctrun, secure, other, certificate):
     ctrun = new_ctrun(SSL_CERT_FILE=str(certificate), https_proxy=other.url)
     route = f"{{name: api, url: '{secure.url}/v1', key_env: API_KEY, url_env: API_URL}}"

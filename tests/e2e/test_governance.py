@@ -204,3 +204,4 @@ def test_a_ceiling_bounds_flags_and_profiles_and_adds_its_rules(new_ctrun, tmp_p
     assert status("--memory", "2g", "true") == 123
     assert status("--allow-host", "example.invalid", "true") == 123
     assert status("sh", "-c", RISKY) == 123
+    assert ctrun.json("audit report")["denied"] == 6

@@ -7,11 +7,11 @@
 #include "base/file.h"
 #include "base/listing.h"
 #include "base/result.h"
-#include "cli/copy.h"
 #include "cli/dry_run.h"
 #include "cli/remarks.h"
 #include "cli/terminal.h"
 #include "client/approval_prompt.h"
+#include "client/copy.h"
 #include "client/interrupt.h"
 
 #define AT(field) offsetof(launch, field)

@@ -9,9 +9,9 @@
 #include "base/result.h"
 #include "base/text.h"
 #include "cli/commands.h"
-#include "cli/copy.h"
 #include "cli/remarks.h"
 #include "client/client.h"
+#include "client/copy.h"
 #include "client/interrupt.h"
 #include "client/sandbox_options.h"
 

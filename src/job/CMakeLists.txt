@@ -1,1 +1,1 @@
-ctrun_library(job cli)
+ctrun_library(job client)

@@ -7,7 +7,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "cli/copy.h"
+#include "client/copy.h"
 
 /* A reader that fails without a message has met a wrong type. */
 typedef bool member_reader(job *j, const cJSON *value, const job_origin *origin, error *err);

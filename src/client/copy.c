@@ -1,4 +1,4 @@
-#include "cli/copy.h"
+#include "client/copy.h"
 
 #include <errno.h>
 #include <fcntl.h>

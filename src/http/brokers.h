@@ -1,0 +1,10 @@
+/* Connections to the broker, kept open from call to call. Any thread may use these. */
+#pragma once
+
+#include "client/client.h"
+
+/* Makes one call, which must not ask to hold its sandbox. Always returns a result. */
+cJSON *brokers_perform(const client_call *call);
+
+/* A request that is made for a tenant; `session` may be NULL. */
+cJSON *brokers_request(const char *op, const char *tenant_name, const char *session);

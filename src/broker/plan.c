@@ -291,6 +291,10 @@ bool plan_resolve_image(plan *p, caller *c, error *err)
                         wanted);
 
     backend *engine = p->spec.backend;
-    return engine->resolve_image(engine, &p->spec.confinement, &query, &c->progress, err) &&
-           (!p->manager || dry || packages_provide(p, c, err));
+    if (!engine->resolve_image(engine, &p->spec.confinement, &query, &c->progress, err))
+        return false;
+    const char *pinned = json_string(c->request, "image_id");
+    if (pinned && !text_equal(pinned, p->spec.confinement.image_id))
+        return fail(err, ERROR_SKILL, "its image is no longer the one that was pinned");
+    return !p->manager || dry || packages_provide(p, c, err);
 }

@@ -95,9 +95,10 @@ static bool wipe_files(bool keep_build, error *err)
         const char *folder = writable[i].path;
         const char *kept = keep_build ? path_beneath(KEPT_BUILD_FOLDER, folder) : NULL;
         struct stat status;
-        if (stat(folder, &status) < 0 && errno == ENOENT)
+        bool found = stat(folder, &status) == 0;
+        if (!found && errno == ENOENT)
             continue;
-        if (!restore_folder(folder, &status, writable[i].mode) ||
+        if (!found || !restore_folder(folder, &status, writable[i].mode) ||
             !empty_folder(AT_FDCWD, folder, status.st_dev, kept, MOST_DEPTH))
             return unclean(err, "files that cannot be removed");
     }

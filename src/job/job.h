@@ -32,7 +32,8 @@ size_t job_run_count(const job *j);
 
 /* Sets the request, code, files and stdin of `call` for the next run, and leaves the rest alone.
  * They last until the next job_prepare. Each case but the last asks the broker to hold the sandbox
- * and what was compiled in it, so make a job's calls in order and on one connection. */
+ * and what was compiled in it, so make a job's calls in order and on one connection. Close
+ * that if you stop early or the last case gets no sandbox, or its next call would get this one. */
 bool job_prepare(client_call *call, job *j, error *err);
 
 /* A copy of the `id` of `object` that prints exactly; null if it has no valid one. */

@@ -1,5 +1,8 @@
 """`--reuse`: a job leaves nothing for the next, and its figures are its own."""
 
+import tempfile
+from pathlib import Path
+
 import pytest
 from batch_jobs import column, run_batch
 
@@ -188,12 +191,19 @@ def test_verdicts_and_figures_are_each_jobs_own(ctrun):
 
 
 @pytest.mark.parametrize("backend", ["docker", "process"])
-def test_a_hosts_folder_beneath_tmp_is_not_wiped(ctrun, tmp_path, backend):
-    tmp_path.chmod(0o777)
-    (tmp_path / "precious").write_text("kept")
-    body = f"tier: 1\nbackend: {backend}\nfiles: {{write: [{tmp_path}]}}"
-    job = f"import os; print(open('{tmp_path}/precious').read(), os.path.exists('/tmp/x'))\n"
-    job += "open('/tmp/x', 'w')"
-    results = run_batch(ctrun, [job] * 2, "--reuse", "-j1", "-p", ctrun.profile("mounted", body))
-    assert column(results, "stdout") == ["kept False\n"] * 2
-    assert (tmp_path / "precious").read_text() == "kept"
+@pytest.mark.parametrize(("below", "sandboxes"), [("", 1), ("deeper", 2)])
+def test_a_hosts_folder_beneath_tmp_is_not_wiped(ctrun, backend, below, sandboxes):
+    with tempfile.TemporaryDirectory(dir="/tmp") as top:
+        folder = Path(top, below)
+        folder.mkdir(exist_ok=True)
+        for path in (Path(top), folder):
+            path.chmod(0o777)
+        (folder / "precious").write_text("kept")
+        profile = ctrun.profile(
+            "host", f"backend: {backend}\ntier: 1\nfiles: {{write: [{folder}]}}"
+        )
+        job = {"command": f"cat {folder}/precious /tmp/x; echo left >/tmp/x"}
+        results = run_batch(ctrun, [job] * 2, "--reuse", "-j1", "-p", profile)
+        assert column(results, "stdout") == ["kept"] * 2
+        assert len(set(column(results, "sandbox_id"))) == sandboxes
+        assert (folder / "precious").read_text() == "kept"

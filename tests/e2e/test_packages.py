@@ -5,7 +5,7 @@ import os
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from batch_jobs import column, run_batch
+from batch_jobs import as_lines, column, run_batch
 from egress_mocks import Mock, make_certificate
 from harness import Ctrun, docker, wait_until
 from package_index import PASSWORD, Index, tar_of, wheel_of
@@ -149,7 +149,6 @@ def test_what_is_refused_installs_nothing(ctrun, new_ctrun, index, tmp_path, cer
     assert ctrun.json("exec", "--dry-run", "--with", "x", "-c", "")["dry_run"]["packages"] == ["x"]
 
     bounded = new_ctrun(**settings(tmp_path, index, certificate))
-    (bounded.config / "config.yaml").parent.mkdir(exist_ok=True)
     ceiling = bounded.profile("top", "packages: {allow: [words]}")
     (bounded.config / "config.yaml").write_text(f"ceiling: {ceiling}\n")
     assert bounded.json("exec", "--with", "greeter", "-c", "")["status"] == "denied"
@@ -226,3 +225,9 @@ def test_npm_packages_serve_require_import_and_typescript(ctrun, index):
     results = run_batch(ctrun, jobs, "--reuse", "-j1", "--lang", "js", "--with", "@us/greeter@1")
     assert column(results, "stdout") == ["hello\n"] * 4, results
     assert index.requests.count("/word.tgz") == 1
+
+    # The control: where scripts may run, this one fails the install, and with it the batch.
+    flags = ["-p", ctrun.profile("builds", "packages: {build: true}"), "--with", "@us/greeter@1"]
+    done = ctrun("batch", "-j1", "--lang", "js", *flags, "-", input=as_lines(*jobs))
+    assert (done.returncode, len(done.stdout.splitlines())) == (125, 1)
+    assert b"exit 1" in done.stderr

@@ -245,6 +245,8 @@ static void supervise(batch *b, int interrupt)
             fail(&err, ERROR_CANCELLED, "cancelled; the results so far are written");
             record_failure(b, &err, true);
             cancel(b);
+            /* A job that is slow to stop must not take the results behind it along. */
+            sequence_hurry(&b->results);
             watched[1].fd = -1;
         }
     }

@@ -26,15 +26,16 @@ turn *sequence_begin(sequence *s)
 
 static void write_what_is_due(sequence *s)
 {
-    for (turn *first; (first = TAILQ_FIRST(&s->turns));) {
-        if (s->write_errno == 0 && !file_write_all(s->fd, buffer_bytes(&first->text)))
+    for (turn *t = TAILQ_FIRST(&s->turns), *next; t; t = next) {
+        next = t->ended || s->hurried ? TAILQ_NEXT(t, link) : NULL;
+        if (s->write_errno == 0 && !file_write_all(s->fd, buffer_bytes(&t->text)))
             s->write_errno = errno;
-        s->held -= first->text.size;
-        buffer_free(&first->text);
-        if (!first->ended)
-            break;
-        TAILQ_REMOVE(&s->turns, first, link);
-        free(first);
+        s->held -= t->text.size;
+        buffer_free(&t->text);
+        if (t->ended) {
+            TAILQ_REMOVE(&s->turns, t, link);
+            free(t);
+        }
     }
     pthread_cond_broadcast(&s->moved);
 }
@@ -56,4 +57,11 @@ bool sequence_end(sequence *s, turn *t)
     write_what_is_due(s);
     errno = s->write_errno;
     return s->write_errno == 0;
+}
+
+void sequence_hurry(sequence *s)
+{
+    LOCKED(&s->lock);
+    s->hurried = true;
+    write_what_is_due(s);
 }

@@ -15,6 +15,7 @@ typedef struct {
     pthread_cond_t moved;
     TAILQ_HEAD(, turn) turns;
     size_t held;
+    bool hurried;
     int write_errno;
 } sequence;
 
@@ -25,3 +26,6 @@ turn *sequence_begin(sequence *s);
 void sequence_write(sequence *s, turn *t, bytes text);
 /* False, with errno set, once any write has failed. */
 bool sequence_end(sequence *s, turn *t);
+
+/* Writes all that is held, and holds nothing from now on. */
+void sequence_hurry(sequence *s);

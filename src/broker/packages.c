@@ -35,11 +35,14 @@ static void fetch_variables(void *context, strlist *out, const strlist *names)
 /* Everything that decides what an installation comes to. */
 static cJSON *describe(const plan *p, const index_settings *index)
 {
+    /* Some indexes take a token in the path of the URL. */
+    autofree char *sources = strlist_join(&index->sources, "\n");
     cJSON *about = cJSON_CreateObject();
     json_set_text(about, "manager", p->manager->name);
     json_set_strings(about, "packages", &p->packages);
     json_set_text(about, "image_id", p->spec.confinement.image_id);
-    json_set_strings(about, "sources", &index->sources);
+    json_set_strings(about, "hosts", &index->hosts);
+    json_set_text(about, "sources", sha256_of(bytes_of(sources)).hex);
     json_set_bool(about, "build", p->profile.packages.build);
     json_set_text(about, "installer", sha256_of(package_manager_script(p->manager)).hex);
     return about;

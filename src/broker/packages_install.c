@@ -301,9 +301,9 @@ bool packages_install(const installation *job, const char *archive, error *err)
     };
     autofree char *specs = text_shell_join(&p->packages);
     autofree char *action = xformat("%s install %s", p->manager->name, specs);
-    autofree char *sources = strlist_join(&job->index->sources, " ");
+    autofree char *hosts = strlist_join(&job->index->hosts, " ");
     if (!list_hosts(&i, err) || !audit_write_event(c->broker->audit, &i.subject, "packages_install",
-                                                   risk_name(RISK_MEDIUM), action, sources, err))
+                                                   risk_name(RISK_MEDIUM), action, hosts, err))
         return false;
 
     progress_report(&c->progress, "installing %.200s with %s", specs, p->manager->name);

@@ -49,8 +49,26 @@ TEST(later_turns_are_held_up_to_a_limit)
     assert_int_equal(s.held, 0);
 }
 
+TEST(hurrying_writes_what_an_open_turn_holds_up)
+{
+    int ends[2];
+    assert_int_equal(pipe2(ends, O_NONBLOCK), 0);
+    sequence s;
+    sequence_init(&s, ends[1], KIB);
+    turn *stuck = sequence_begin(&s), *later = sequence_begin(&s);
+    sequence_write(&s, later, bytes_of("b"));
+    assert_true(sequence_end(&s, later));
+    assert_written(ends[0], "");
+    sequence_hurry(&s);
+    assert_written(ends[0], "b");
+    assert_true(sequence_end(&s, stuck));
+}
+
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(later_turns_are_held_up_to_a_limit)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(later_turns_are_held_up_to_a_limit),
+        cmocka_unit_test(hurrying_writes_what_an_open_turn_holds_up),
+    };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -12,6 +12,8 @@ typedef struct {
     const strlist *candidates; /* the first that is present wins; else the last is pulled */
     pull_policy pull;
     const char *docker_config; /* the caller's folder of registry credentials */
+    const char *kubeconfig;    /* the caller's KUBECONFIG, in absolute paths; or NULL */
+    const char *registry;      /* from which a cluster pulls ctrun's own images; or NULL */
 } image_query;
 
 /* Files that a sandbox gets read-only on top of its image, such as installed packages. */
@@ -69,6 +71,8 @@ struct backend {
     const char *name;
     /* Memory, CPU and pids are held by a cgroup, as against rlimits. */
     bool has_cgroups;
+    /* Its cgroups lack the pids cap, so it starts the guest with --pids. */
+    bool pids_by_rlimit;
 
     /* Sets `image` and `image_id`. It runs before every call, so it must be quick. */
     bool (*resolve_image)(backend *self, confinement *c, const image_query *query, progress *p,
@@ -88,7 +92,8 @@ struct backend {
                                const strlist *command);
 };
 
-/* Neither touches the outside world; a missing engine is the error of whichever operation needs
+/* None touches the outside world; a missing engine is the error of whichever operation needs
  * it, and the next one looks again. They last as long as the process. */
 backend *docker_backend_new(const backend_identity *identity);
 backend *process_backend_new(const backend_identity *identity);
+backend *kubernetes_backend_new(const backend_identity *identity);

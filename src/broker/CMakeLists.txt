@@ -1,5 +1,5 @@
 ctrun_dependency(archive libarchive)
 
 ctrun_library(broker wire profile policy audit egress packages docker_backend process_backend
-              PkgConfig::archive)
+              kubernetes_backend PkgConfig::archive)
 ctrun_program(ctrund broker)

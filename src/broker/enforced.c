@@ -18,6 +18,7 @@ static bool check_limits(cJSON *out, const sandbox_spec *spec, bytes facts, bool
 {
     const resource_limits *asked = &spec->confinement.limits;
     bool cgroup = spec->backend->has_cgroups;
+    bool cgroup_pids = cgroup && !spec->backend->pids_by_rlimit;
     const struct {
         const char *key, *fact, *name;
         uint64_t wanted, slack;
@@ -26,7 +27,7 @@ static bool check_limits(cJSON *out, const sandbox_spec *spec, bytes facts, bool
         {"memory", cgroup ? "memory" : "rlimit_memory", "the memory cap", asked->memory, ROUNDING,
          vouched, true},
         {"cpus", "millicpus", "the CPU cap", asked->millicpus, 0, vouched, cgroup},
-        {"pids", cgroup ? "pids" : "rlimit_pids", "the pids cap", asked->pids, 0, vouched, cgroup},
+        {"pids", cgroup_pids ? "pids" : "rlimit_pids", "the pids cap", asked->pids, 0, vouched, cgroup},
         {"disk", "disk", "the disk cap on /work", asked->disk, ROUNDING, false, true},
         {"tmp", "tmp", "the size cap on /tmp", asked->tmp, ROUNDING, false, true},
         {"shm", "shm", "the size cap on /dev/shm", asked->shm, ROUNDING, false, true},

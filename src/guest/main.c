@@ -18,11 +18,16 @@
 /* A sandbox whose broker died before it attached would otherwise wait for ever. */
 enum { HELLO_PATIENCE_MS = 60000 };
 
+/* From `--pids N`, by which a back end says that its cgroup has no such cap. */
+static uint64_t own_pids_cap;
+
 static bool confine(guest *g, bytes hello, buffer *facts, error *err)
 {
     if (!fields_number(hello, "rlimits"))
         cgroup_open(&g->cgroup);
     facts_gather(facts, &g->cgroup);
+    if (own_pids_cap)
+        restrict_processes(own_pids_cap, facts);
     fields_list(&g->env, hello, "env");
     if (!folder_make(SANDBOX_HOME, 0700, err) || !restrict_guest(hello, facts, err))
         return false;
@@ -139,6 +144,8 @@ int main(int argc, char **argv)
 {
     guest g = {.recovering = argc > 1 && text_equal(argv[1], "--recover"), .proxy = -1};
     TAILQ_INIT(&g.channels);
+    if (argc > 2 && text_equal(argv[1], "--pids"))
+        own_pids_cap = strtoull(argv[2], NULL, 10);
     error err;
     if (!set_up(&g, &err))
         return error_report(&err);

@@ -58,6 +58,11 @@ static bool limit_processes(rlim_t most)
     return setrlimit(RLIMIT_NPROC, &wanted) == 0 && holds;
 }
 
+void restrict_processes(uint64_t most, buffer *facts)
+{
+    fields_put_number(facts, "rlimit_pids", most && limit_processes(most) ? most : 0);
+}
+
 /* RLIMIT_AS would count address space that is only reserved, of which Node, Java and Go take
  * gigabytes as they start. */
 static void limit_memory(filter *calls, rlim_t size)
@@ -80,7 +85,7 @@ static void stand_in_for_cgroup(filter *calls, bytes hello, buffer *facts)
         limit_children(RLIMIT_CPU, seconds, seconds + 1);
     fields_put_number(facts, "rlimit_memory", memory);
     fields_put_number(facts, "rlimit_cpu_seconds", seconds);
-    fields_put_number(facts, "rlimit_pids", pids && limit_processes(pids) ? pids : 0);
+    restrict_processes(pids, facts);
 }
 
 static void set_limits(filter *calls, bytes hello, buffer *facts)

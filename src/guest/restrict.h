@@ -1,6 +1,8 @@
 /* What the guest adds to its back end's confinement: seccomp, Landlock and rlimits. */
 #pragma once
 
+#include <stdint.h>
+
 #include "base/buffer.h"
 #include "base/error.h"
 
@@ -8,6 +10,9 @@
  * result. It appends to `facts`, the fields of READY, what now holds. Where programs are
  * restricted, it leaves a second thread running, which takes no signals. */
 bool restrict_guest(bytes hello, buffer *facts, error *err);
+
+/* For a sandbox whose cgroup has no pids cap, and which has a uid to itself. It appends the fact. */
+void restrict_processes(uint64_t most, buffer *facts);
 
 /* Runs between fork and exec. False with errno set. */
 bool restrict_child(void);

@@ -38,7 +38,7 @@ static bool bound_isolation(const bounding *b, error *err)
     const profile *p = b->profile, *c = b->ceiling;
     if (c->tier == TIER_SESSION && p->tier != TIER_SESSION)
         return deny(b, &p->tier, err, "the ceiling requires tier 4, such as multi-user has");
-    if (c->backend == BACKEND_DOCKER && p->backend != BACKEND_DOCKER)
+    if (c->backend != BACKEND_PROCESS && p->backend == BACKEND_PROCESS)
         return deny(b, was_chosen(b, &p->backend) ? (const void *)&p->backend : &p->tier, err,
                     "the ceiling requires a container (\"backend: docker\")");
     return true;
@@ -205,7 +205,7 @@ static bool allows_image(const bounding *b, const char *image)
 static bool bound_image(const bounding *b, const language *lang, error *err)
 {
     profile *p = b->profile;
-    if (p->backend != BACKEND_DOCKER || (p->image && allows_image(b, p->image)))
+    if (p->backend == BACKEND_PROCESS || (p->image && allows_image(b, p->image)))
         return true;
     if (p->image && was_chosen(b, &p->image))
         return deny(b, &p->image, err, "the ceiling does not allow %.200s", p->image);

@@ -1,15 +1,25 @@
 /* config.yaml, of which the machine and the user may each have one. */
 #include <string.h>
 
+#include "base/text.h"
 #include "profile/internal.h"
 
 const char *system_config_folder = "/etc/ctrun";
+
+static bool check_container_backend(const char *name, error *err)
+{
+    return text_equal(name, backend_names[BACKEND_DOCKER]) ||
+           text_equal(name, backend_names[BACKEND_KUBERNETES]) ||
+           fail(err, ERROR_USAGE, "\"%.60s\" runs no containers; write docker or kubernetes", name);
+}
 
 #define KEY(member, type) .key = #member, .kind = (type), .offset = offsetof(config, member)
 static const field config_fields[] = {
     {KEY(default_profile, FIELD_TEXT)},
     {KEY(ceiling, FIELD_TEXT)},
     {KEY(images, FIELD_LIST)},
+    {KEY(backend, FIELD_TEXT), .check = check_container_backend},
+    {KEY(registry, FIELD_TEXT), .check = check_image},
     {0},
 };
 static const schema config_schema = {config_fields, sizeof(config), NULL};

@@ -4,6 +4,7 @@
 #include "profile/profile.h"
 
 extern const schema profile_schema, route_schema;
+extern const char *const backend_names[];
 
 /* Who set the member of `p` at `value`, such as &p->limits.memory. */
 const struct origin *profile_origin(const profile *p, const void *value);
@@ -26,7 +27,8 @@ extern const char *system_config_folder;
 /* A config.yaml. */
 typedef struct {
     char *path; /* NULL where there is none */
-    char *default_profile, *ceiling;
+    char *default_profile, *ceiling, *registry;
+    char *backend;
     strlist images; /* patterns of those that may be named under the ceiling */
     origins origins;
 } config;

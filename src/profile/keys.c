@@ -12,7 +12,7 @@
 #define LETTERS_AND_DIGITS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
 
 static const char *const tiers[] = {"permissions", "network", "container", "session", NULL};
-static const char *const backends[] = {"docker", "process", NULL};
+const char *const backend_names[] = {"docker", "process", "kubernetes", NULL};
 static const char *const risks[] = {"low", "medium", "high", "critical", NULL};
 
 const char *tier_name(tier t)
@@ -164,7 +164,7 @@ static const field profile_fields[] = {
     {KEY(description, FIELD_TEXT)},
     {KEY(extends, FIELD_TEXT)},
     {KEY(tier, FIELD_CHOICE), .choices = tiers, .least = TIER_PERMISSIONS},
-    {KEY(backend, FIELD_CHOICE), .choices = backends},
+    {KEY(backend, FIELD_CHOICE), .choices = backend_names},
     {KEY(image, FIELD_TEXT), .check = check_image, .flag = "--image"},
     {KEY(runtime, FIELD_TEXT), .check = check_runtime},
     {KEY_AT("limits.timeout", FIELD_DURATION, limits.timeout_ms), RANGE(10, 7 * DAY),

@@ -188,17 +188,29 @@ bool profile_load_from(profile *out, const char *config_folder, const char *refe
     return true;
 }
 
+/* For each setting, the user's configuration goes before the machine's. */
+#define CONFIGURED(member) (user.member ? &user : &machine)
+
 bool profile_load(profile *out, const char *config_folder, const char *reference, error *err)
 {
     *out = (profile){0};
-    const char *folders[] = {config_folder, system_config_folder};
-    for (size_t i = !config_folder; i < COUNT(folders) && !reference; i++) {
-        scoped(config) c = {0};
-        if (!config_load(&c, folders[i], err))
-            return false;
-        if (c.default_profile)
-            return config_load_profile(out, &c, &c.default_profile, err);
-    }
-    return profile_load_from(out, config_folder, reference ? reference : DEFAULT_PROFILE, NULL,
-                             err);
+    scoped(config) user = {0}, machine = {0};
+    if ((config_folder && !config_load(&user, config_folder, err)) ||
+        !config_load(&machine, system_config_folder, err))
+        return false;
+
+    const config *c = CONFIGURED(default_profile);
+    if (!reference && c->default_profile
+            ? !config_load_profile(out, c, &c->default_profile, err)
+            : !profile_load_from(out, config_folder, reference ? reference : DEFAULT_PROFILE, NULL,
+                                 err))
+        return false;
+
+    out->registry = xstrdup(CONFIGURED(registry)->registry);
+    if (text_equal(CONFIGURED(backend)->backend, backend_names[BACKEND_KUBERNETES]))
+        out->container_backend = BACKEND_KUBERNETES;
+    if (profile_settle(out, err))
+        return true;
+    profile_free(out);
+    return false;
 }

@@ -15,6 +15,7 @@ void profile_free(profile *p)
         strlist_free(&p->packages.ceilings[i]);
     free(p->name);
     free(p->path);
+    free(p->registry);
     *p = (profile){0};
 }
 
@@ -54,7 +55,7 @@ static bool has_repeated_route(const profile *p)
 bool profile_settle(profile *p, error *err)
 {
     if (profile_origin(p, &p->backend)->author == AUTHOR_NOBODY)
-        p->backend = p->tier < TIER_CONTAINER ? BACKEND_PROCESS : BACKEND_DOCKER;
+        p->backend = p->tier < TIER_CONTAINER ? BACKEND_PROCESS : p->container_backend;
     if (profile_origin(p, &p->commands.allow)->author != AUTHOR_NOBODY)
         p->commands.restricted = true;
 
@@ -62,6 +63,9 @@ bool profile_settle(profile *p, error *err)
                                        "\"backend: docker\", or leave this out";
     static const char no_network[] = "tier 1 has no network; use a profile with \"tier: network\", "
                                      "such as api-agent, or leave this out";
+    static const char no_folders[] = "a pod cannot see this machine's folders; copy files in with "
+                                     "--file, or use \"backend: docker\"";
+    bool is_pod = p->backend == BACKEND_KUBERNETES;
     bool is_process = p->backend == BACKEND_PROCESS, is_offline = p->tier == TIER_PERMISSIONS;
     const struct {
         bool arises;
@@ -72,6 +76,8 @@ bool profile_settle(profile *p, error *err)
          "tiers 3 and 4 need a container; use \"backend: docker\", or tier 1 or 2"},
         {is_process && p->image, &p->image, no_container},
         {is_process && p->runtime, &p->runtime, no_container},
+        {is_pod && p->files.read.count, &p->files.read, no_folders},
+        {is_pod && p->files.write.count, &p->files.write, no_folders},
         {is_offline && p->network.allow.count, &p->network.allow, no_network},
         {is_offline && p->network.route_count, &p->network.routes, no_network},
         {p->tier == TIER_SESSION && p->files.write.count, &p->files.write,

@@ -7,7 +7,7 @@
 #include "profile/schema.h"
 
 typedef enum { TIER_PERMISSIONS = 1, TIER_NETWORK, TIER_CONTAINER, TIER_SESSION } tier;
-typedef enum { BACKEND_DOCKER, BACKEND_PROCESS, BACKEND_COUNT } backend_kind;
+typedef enum { BACKEND_DOCKER, BACKEND_PROCESS, BACKEND_KUBERNETES, BACKEND_COUNT } backend_kind;
 typedef enum { RISK_LOW, RISK_MEDIUM, RISK_HIGH, RISK_CRITICAL } risk;
 
 const char *tier_name(tier t);
@@ -78,6 +78,9 @@ typedef struct {
         bool queue;           /* with no terminal, a high risk waits for `ctrun approvals` */
         uint64_t approval_ms; /* how long a question waits for its answer */
     } policy;
+    /* From config.yaml. */
+    backend_kind container_backend; /* for tiers 3 and 4, where no profile names one */
+    char *registry;                 /* or NULL */
     origins origins;
 } profile;
 

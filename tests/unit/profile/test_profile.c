@@ -54,7 +54,7 @@ TEST(mistakes_are_refused_with_their_line)
         {"limits: {capture: 65m}", "to 64m"},
         {"tier: 5", "use one of: permissions, network, container, session"},
         {"tier: contianer", "did you mean \"container\"?"},
-        {"backend: kubernetes", "\"kubernetes\" is not supported"},
+        {"backend: firecracker", "\"firecracker\" is not supported"},
         {"backend: process", "team.yaml:1: backend: tiers 3 and 4 need a container"},
         {"tier: 1\nimage: alpine", "team.yaml:2: image: the process back end"},
         {"tier: 2\nruntime: runsc", "team.yaml:2: runtime: the process back end"},

@@ -122,7 +122,7 @@ bool broker_finish(broker *b, error *err)
     broker_request_stop(b);
     pool_drain(b->pool);
     await_zero(b, &b->calls, CALLS_PATIENCE_MS);
-    bool saved = !b->sessions || sessions_save_all(b->sessions, err);
+    bool saved = !b->sessions || sessions_save_all(b->sessions, NULL, err);
     await_zero(b, &b->sandboxes, TEARDOWN_PATIENCE_MS);
 
     autofree char *path = presence_path(b, b->id.text);

@@ -45,6 +45,7 @@ static const struct {
     {"list", operation_list, true},
     {"session.ls", operation_session_ls, false},
     {"session.rm", operation_session_rm, false},
+    {"session.put_away", operation_session_put_away, false},
     {"session.save", operation_session_save, true},
     {"session.load", operation_session_load, true},
     {"status", operation_status, false},

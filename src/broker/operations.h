@@ -14,5 +14,6 @@ bool operation_list(caller *c, error *err);
 
 bool operation_session_ls(caller *c, error *err);
 bool operation_session_rm(caller *c, error *err);
+bool operation_session_put_away(caller *c, error *err);
 bool operation_session_save(caller *c, error *err);
 bool operation_session_load(caller *c, error *err);

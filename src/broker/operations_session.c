@@ -14,6 +14,12 @@ bool operation_session_ls(caller *c, error *err)
     return true;
 }
 
+bool operation_session_put_away(caller *c, error *err)
+{
+    sessions *all = c->broker->sessions;
+    return !all || sessions_save_all(all, caller_principal(c), err);
+}
+
 static session *hold_named(caller *c, error *err)
 {
     const char *name = json_string(c->request, "session");

@@ -16,7 +16,8 @@ cJSON *sessions_list(sessions *all, const char *principal);
 
 /* Saves the sessions that are idle, and those that have lost their streams. */
 void sessions_save_idle(sessions *all);
-bool sessions_save_all(sessions *all, error *err);
+/* Only those of `principal`, unless that is NULL. */
+bool sessions_save_all(sessions *all, const char *principal, error *err);
 /* Saves what dead brokers left in containers, and deletes what is past its `keep`. Appends the ids
  * of the sandboxes that still hold a session's files. */
 void sessions_tidy(strlist *in_use, sessions *all);

@@ -92,12 +92,12 @@ void sessions_save_idle(sessions *all)
     }
 }
 
-bool sessions_save_all(sessions *all, error *err)
+bool sessions_save_all(sessions *all, const char *principal, error *err)
 {
     bool all_saved = true;
     LOCKED(&all->lock);
     for (session *s = TAILQ_FIRST(&all->held); s;) {
-        if (!s->sandbox) {
+        if (!s->sandbox || (principal && !text_equal(s->principal, principal))) {
             s = TAILQ_NEXT(s, link);
             continue;
         }

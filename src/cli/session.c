@@ -142,7 +142,7 @@ static int get(char **argv)
     static const command_line line = {
         "session get [--json] NAME SRC [DEST]",
         "Copies a file or a folder out of a session, into the current folder unless DEST is\n"
-        "given. SRC is relative to /work. A DEST of - is stdout.",
+        "given. SRC is relative to /work. A DEST of - is stdout; JSON then goes to stderr.",
         "ctrun session get alice chart.png\nctrun session get alice report.txt -\n"
         "ctrun session get alice . backup/",
         .options = {json_option},
@@ -152,14 +152,15 @@ static int get(char **argv)
         return refuse(&i);
     json_set(i.call.request, "path", cJSON_CreateString(i.first));
     bool to_stdout = text_equal(i.second, "-");
+    autoclose int content = to_stdout ? dup(STDOUT_FILENO) : -1;
     if (to_stdout) {
         json_set_text(i.call.request, "as", "stdout");
         json_set_bool(i.call.request, "file_only", true);
-        i.call.outputs = tree_sink_new_stream(STDOUT_FILENO);
-    }
-    if (to_stdout ? i.json && !fail(&i.err, ERROR_USAGE, "--json needs stdout; give a file as DEST")
-                  : !aim_at_host(&i))
+        i.call.outputs = tree_sink_new_stream(content);
+        dup2(STDERR_FILENO, STDOUT_FILENO);
+    } else if (!aim_at_host(&i)) {
         return refuse(&i);
+    }
 
     owned(cJSON) *result = client_perform_once(&i.call);
     const strlist *refused = tree_sink_refused(i.call.outputs);

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/file.h"
 #include "client/client.h"
 
 #define AT(field) offsetof(sandbox_options, field)
@@ -18,6 +19,8 @@ const option sandbox_option_table[] = {
     {"pids", 0, OPTION_TEXT, AT(pids), "128", "cap on processes and threads"},
     {"disk", 0, OPTION_TEXT, AT(disk), "128m", "size of /work"},
     {"env", 'e', OPTION_LIST, AT(env), "NAME[=VALUE]", "set a variable, or pass on one of yours"},
+    {"env0", 0, OPTION_TEXT, AT(env0), "FILE",
+     "set the variables in FILE, as `env -0` writes them"},
     {"with", 0, OPTION_LIST, AT(packages), "PACKAGE", "make a pip or npm package available"},
     {"allow-host", 0, OPTION_LIST, AT(hosts), "HOST[:PORT]", "let the code reach this host"},
     {0},
@@ -30,10 +33,29 @@ void sandbox_options_free(sandbox_options *o)
     strlist_free(&o->hosts);
 }
 
-static bool apply_variables(cJSON *request, const strlist *given, error *err)
+/* These values are on no command line, and cannot steer ctrun as its own environment would. */
+static bool read_variables(strlist *env, const char *path, error *err)
+{
+    scoped(buffer) text = {0};
+    if (!file_read(&text, path, WIRE_MOST_REQUEST, err))
+        return false;
+    const char *start = buffer_text(&text);
+    for (const char *at = start; at < start + text.size; at += strlen(at) + 1) {
+        if (!strchr(at, '='))
+            return fail(err, ERROR_USAGE, "%s: entry %zu is not NAME=VALUE", path, env->count + 1);
+        strlist_add(env, at);
+    }
+    if (text.size > 0 && start[text.size - 1] != '\0')
+        return fail(err, ERROR_USAGE, "%s: end each NAME=VALUE with a NUL, as `env -0` does", path);
+    return true;
+}
+
+static bool apply_variables(cJSON *request, const sandbox_options *o, error *err)
 {
     scoped(strlist) env = {0};
-    strlist_each (variable, given) {
+    if (o->env0 && !read_variables(&env, o->env0, err))
+        return false;
+    strlist_each (variable, &o->env) {
         if (strchr(variable, '='))
             strlist_add(&env, variable);
         else if (getenv(variable))
@@ -65,5 +87,5 @@ bool sandbox_options_apply(cJSON *request, const sandbox_options *o, error *err)
     client_request_override(request, "limits.disk", o->disk);
     strlist_each (host, &o->hosts)
         client_request_override(request, "network.allow", host);
-    return apply_variables(request, &o->env, err);
+    return apply_variables(request, o, err);
 }

@@ -6,7 +6,7 @@
 
 /* It must come first in the command's own struct, since the table's offsets are into it. */
 typedef struct {
-    const char *profile, *lang, *image, *pull;
+    const char *profile, *lang, *image, *pull, *env0;
     const char *timeout, *memory, *cpus, *pids, *disk;
     strlist env, packages, hosts;
 } sandbox_options;

@@ -6,6 +6,7 @@
 #include <libgen.h>
 #include <poll.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -47,6 +48,37 @@ bool file_write_all(int fd, bytes data)
             return false;
     }
     return true;
+}
+
+/* How many bytes at the start of `data` are whole pages that are all zeros, or else are not. */
+static size_t span_pages(bytes data, bool zeros)
+{
+    static const char zero_page[4096];
+    size_t size = 0;
+    while (size < data.size) {
+        size_t page = MIN(data.size - size, sizeof zero_page);
+        if ((memcmp(data.data + size, zero_page, page) == 0) != zeros)
+            break;
+        size += page;
+    }
+    return size;
+}
+
+bool file_write_sparse(int fd, bytes data)
+{
+    for (bool zeros = false; data.size > 0; zeros = !zeros) {
+        bytes span = {data.data, span_pages(data, zeros)};
+        if (!(zeros ? lseek(fd, (off_t)span.size, SEEK_CUR) >= 0 : file_write_all(fd, span)))
+            return false;
+        data = (bytes){data.data + span.size, data.size - span.size};
+    }
+    return true;
+}
+
+bool file_end_sparse(int fd)
+{
+    off_t end = lseek(fd, 0, SEEK_CUR);
+    return end >= 0 && ftruncate(fd, end) == 0;
 }
 
 bool file_draft_open(file_draft *out, const char *path, error *err)

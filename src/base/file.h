@@ -12,6 +12,10 @@ bool file_read(buffer *out, const char *path, size_t most, error *err);
 /* Writes all of `data`, waiting if `fd` is non-blocking. False with errno set. */
 bool file_write_all(int fd, bytes data);
 
+/* Appends to a regular file, leaving holes for pages of zeros. file_end_sparse completes it. */
+bool file_write_sparse(int fd, bytes data);
+bool file_end_sparse(int fd);
+
 /* A file that replaces `path` whole or not at all, and that only its owner can read. */
 typedef struct {
     int fd;

@@ -6,9 +6,8 @@
 
 #include "wire/fields.h"
 
-/* A guest starts no bulk frame on an empty window, but may finish a large one and add small ones.
- */
-#define MOST_OUTSTANDING (FRAME_WINDOW + 2 * WIRE_MOST_INLINE)
+/* On an empty window a guest may still finish a large frame, and empty the pipes of a REPL. */
+#define MOST_OUTSTANDING (FRAME_WINDOW + 4 * MIB)
 
 static channel *add_channel(sandbox *s, uint32_t id, error *err)
 {

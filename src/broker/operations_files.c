@@ -36,14 +36,18 @@ static bool fetch(relay *r, const char *name, unsigned flags, error *err)
     if (path.size + bytes_of(name).size > 8 * KIB)
         return fail(err, ERROR_TOO_LARGE, "the path is too long");
     scoped(lease) l = {0};
-    if (!enter_session(&l, c, json_is_true(c->request, "create"), err))
+    bool entered = enter_session(&l, c, json_is_true(c->request, "create"), err);
+    owned(sandbox) *stranded =
+        !entered && l.session ? session_reach_stranded(l.session, err) : NULL;
+    if (!entered && !stranded)
         return false;
 
     scoped(buffer) fields = {0};
     fields_put(&fields, "path", path);
     fields_put_text(&fields, "as", name);
     fields_put_number(&fields, "flags", flags);
-    owned(channel) *ch = channel_open(l.sandbox, FRAME_GET, buffer_bytes(&fields), err);
+    owned(channel) *ch =
+        channel_open(entered ? l.sandbox : stranded, FRAME_GET, buffer_bytes(&fields), err);
     r->channel = ch;
     return ch && relay_run(r, err);
 }

@@ -19,8 +19,16 @@ static void report_usage(cJSON *result, bytes exited)
         json_set_number(result, figures[i].key,
                         (double)fields_number(exited, figures[i].field) / figures[i].divisor);
     json_set_text(result, "value", fields_text(exited, "value"));
-    if (fields_number(exited, "repl_reset"))
-        json_set_text(result, "session_state", "repl_reset");
+}
+
+static void report_repl(caller *c, bytes exited)
+{
+    const char *state = json_string(c->result, "session_state");
+    if (!state || !fields_number(exited, "repl_reset"))
+        return;
+    caller_warn(c, "the REPL was reset: any variables of earlier cells are gone");
+    if (!text_equal(state, "restored"))
+        json_set_text(c->result, "session_state", "repl_reset");
 }
 
 /* In a session the kernel's victim may be another call's, so this one must look killed itself. */
@@ -79,6 +87,7 @@ bool outcome_report(caller *c, const outcome *o, const resource_limits *limits, 
     capture_report(c->result, "stderr", &o->err);
     if (o->exited.size > 0)
         report_usage(c->result, buffer_bytes(&o->exited));
+    report_repl(c, buffer_bytes(&o->exited));
 
     if (o->cancelled)
         return caller_fail_cancelled(c, err);

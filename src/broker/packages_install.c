@@ -238,22 +238,6 @@ static bool run_installer(installer *i, sandbox *s, const profile *settings, err
     return ended && judge(i, err);
 }
 
-static bool write_to_draft(void *context, bytes data, error *err)
-{
-    const file_draft *draft = context;
-    return file_write_all(draft->fd, data) ||
-           fail_errno(err, ERROR_IO, "cannot write %s", draft->path);
-}
-
-static bool save(sandbox *s, const char *archive, error *err)
-{
-    scoped(file_draft) draft = {0};
-    return file_draft_open(&draft, archive, err) &&
-           tarball_pack(&(tar_output){write_to_draft, &draft}, s, 2 * installer_limits.disk, false,
-                        err) &&
-           file_draft_commit(&draft, err);
-}
-
 static bool install(installer *i, const char *archive, error *err)
 {
     const plan *p = i->job->plan;
@@ -271,7 +255,8 @@ static bool install(installer *i, const char *archive, error *err)
     spec.confinement.image_id = xstrdup(p->spec.confinement.image_id);
 
     owned(sandbox) *s = sandbox_start(b, &spec, err);
-    return s && run_installer(i, s, &settings, err) && save(s, archive, err);
+    return s && run_installer(i, s, &settings, err) &&
+           tarball_save(archive, s, 2 * installer_limits.disk, err);
 }
 
 static bool install_in_turn(installer *i, const char *archive, error *err)

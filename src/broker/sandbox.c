@@ -250,15 +250,19 @@ sandbox *sandbox_recover(broker *b, backend *engine, const char *id, error *err)
                         true, err);
 }
 
-bool sandbox_keep(sandbox *s, uint64_t keep_ms, error *err)
+void sandbox_set_kept(sandbox *s, bool kept)
 {
-    pthread_mutex_lock(&s->lock);
-    s->keep = keep_ms > 0;
-    pthread_mutex_unlock(&s->lock);
+    LOCKED(&s->lock);
+    s->keep = kept;
+}
 
+bool sandbox_become_session(sandbox *s, uint64_t keep_ms, bool restored, error *err)
+{
+    sandbox_set_kept(s, true);
     scoped(buffer) fields = {0};
     fields_put_number(&fields, "keep_ms", keep_ms);
-    return keep_ms == 0 || send_frame(s, FRAME_KEEP, buffer_bytes(&fields), err);
+    fields_put_number(&fields, "restored", restored);
+    return send_frame(s, FRAME_KEEP, buffer_bytes(&fields), err);
 }
 
 bool sandbox_boot(sandbox *s, bytes boot, error *err)

@@ -48,9 +48,10 @@ void sandbox_unref(sandbox *s);
 void sandbox_end(sandbox *s);
 DEFINE_OWNED(sandbox, sandbox_end)
 
-/* Makes the sandbox a session's for `keep_ms`: from now on a lost stream leaves it standing. With
- * 0, it is destroyed when it ends, like any other. */
-bool sandbox_keep(sandbox *s, uint64_t keep_ms, error *err);
+/* From now on a lost stream leaves the sandbox standing, for `keep_ms`. */
+bool sandbox_become_session(sandbox *s, uint64_t keep_ms, bool restored, error *err);
+/* One that is not kept is destroyed when it ends. */
+void sandbox_set_kept(sandbox *s, bool kept);
 
 /* Has the guest boot this interpreter, unless it has already. `boot` may be empty. */
 bool sandbox_boot(sandbox *s, bytes boot, error *err);

@@ -72,26 +72,10 @@ static bool record_sandbox(session *s, const sandbox *box, error *err)
     return written;
 }
 
-static bool write_to_draft(void *context, bytes data, error *err)
-{
-    const file_draft *draft = context;
-    return file_write_all(draft->fd, data) ||
-           fail_errno(err, ERROR_IO, "cannot write %s", draft->path);
-}
-
 static bool save_files(session *s, sandbox *box, error *err)
 {
     autofree char *path = session_archive_path(s->folder);
-    scoped(file_draft) draft = {0};
-    uint64_t most = tarball_most_bytes(s->record.disk_limit);
-    if (!file_draft_open(&draft, path, err) ||
-        !tarball_pack(&(tar_output){write_to_draft, &draft}, box, most, true, err) ||
-        !file_draft_commit(&draft, err))
-        return false;
-
-    LOCKED(&s->table->lock);
-    s->disk_bytes = (uint64_t)lseek(draft.fd, 0, SEEK_CUR);
-    return true;
+    return tarball_save(path, box, tarball_most_bytes(s->record.disk_limit), err);
 }
 
 /* A stream to the sandbox that the record names: its own while that lasts, else a new one. */
@@ -127,7 +111,7 @@ bool session_put_away(session *s, error *err)
 
     bool saved = save_files(s, box, err) && record_sandbox(s, NULL, err);
     if (saved)
-        sandbox_keep(box, 0, err);
+        sandbox_set_kept(box, false);
     leave_files(s, box);
     if (saved)
         session_set_sandbox(s, NULL);
@@ -185,7 +169,7 @@ static bool bring_to_life(session *s, caller *c, plan *p, error *err)
     }
     json_set_text(c->result, "session_state", restored ? "restored" : "new");
     session_set_sandbox(s, take(box));
-    return sandbox_keep(s->sandbox, settings->session.keep_ms, err);
+    return sandbox_become_session(s->sandbox, settings->session.keep_ms, restored, err);
 }
 
 static bool is_shared(session *s)
@@ -216,6 +200,12 @@ sandbox *session_attach(session *s, caller *c, plan *p, error *err)
     else if (err->code == ERROR_SESSION_LOST)
         admit_loss(s, err);
     return NULL;
+}
+
+sandbox *session_reach_stranded(session *s, error *err)
+{
+    LOCKED(&s->moving);
+    return s->record.sandbox_id && !s->sandbox ? reach_files(s, err) : NULL;
 }
 
 static bool copy_archive(const tar_output *out, int fd, error *err)
@@ -253,7 +243,7 @@ bool session_export(session *s, const tar_output *out, error *err)
         autoclose int fd = open(path, O_RDONLY | O_CLOEXEC);
         return copy_archive(out, fd, err);
     }
-    bool packed = box && tarball_pack(out, box, most, false, err);
+    bool packed = box && tarball_pack(out, box, most, err);
     if (box)
         (borrowed ? sandbox_unref : sandbox_end)(box);
     return packed;

@@ -36,6 +36,10 @@ bool session_plan(plan *out, session *s, caller *c, error *err);
  * `session_state`. */
 sandbox *session_attach(session *s, caller *c, plan *p, error *err);
 
+/* A stream of the caller's own, for GET, to files that could be neither attached nor saved; or
+ * NULL. */
+sandbox *session_reach_stranded(session *s, error *err);
+
 bool session_export(session *s, const tar_output *out, error *err);
 /* Its calls are ended. */
 bool session_remove(session *s, error *err);

@@ -6,6 +6,7 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "base/units.h"
 #include "broker/channel.h"
 #include "wire/fields.h"
@@ -88,7 +89,7 @@ static bool pack_frames(archive *tar, channel *ch, error *err)
 }
 
 /* GNU's format stores a name as its bytes, where pax would convert it. */
-bool tarball_pack(const tar_output *out, sandbox *s, uint64_t most, bool freeze, error *err)
+static bool pack(const tar_output *out, sandbox *s, uint64_t most, bool freeze, error *err)
 {
     packing p = {.out = out, .most = most};
     owned(archive) *tar = archive_write_new();
@@ -107,6 +108,26 @@ bool tarball_pack(const tar_output *out, sandbox *s, uint64_t most, bool freeze,
     /* Freeing the archive would pad and end it, and so make half of one look whole. */
     p.failed = true;
     return packed;
+}
+
+bool tarball_pack(const tar_output *out, sandbox *s, uint64_t most, error *err)
+{
+    return pack(out, s, most, false, err);
+}
+
+static bool write_to_draft(void *context, bytes data, error *err)
+{
+    const file_draft *draft = context;
+    return (file_write_sparse(draft->fd, data) && file_end_sparse(draft->fd)) ||
+           fail_errno(err, ERROR_IO, "cannot write %s", draft->path);
+}
+
+bool tarball_save(const char *path, sandbox *s, uint64_t most, error *err)
+{
+    scoped(file_draft) draft = {0};
+    return file_draft_open(&draft, path, err) &&
+           pack(&(tar_output){write_to_draft, &draft}, s, most, true, err) &&
+           file_draft_commit(&draft, err);
 }
 
 static bool fail_damaged(archive *tar, error *err)

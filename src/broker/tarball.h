@@ -13,8 +13,9 @@ typedef struct {
  */
 uint64_t tarball_most_bytes(uint64_t disk);
 
-/* With `freeze`, the sandbox's programs are stopped meanwhile. */
-bool tarball_pack(const tar_output *out, sandbox *s, uint64_t most, bool freeze, error *err);
+bool tarball_pack(const tar_output *out, sandbox *s, uint64_t most, error *err);
+/* Replaces `path` whole or not at all. The sandbox's programs are stopped meanwhile. */
+bool tarball_save(const char *path, sandbox *s, uint64_t most, error *err);
 
 /* Both read `fd` from its start, and take gzip too. Devices and pipes are left out. */
 bool tarball_check(int fd, uint64_t most, error *err);

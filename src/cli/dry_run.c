@@ -55,6 +55,7 @@ void dry_run_print(const cJSON *result)
     if (json_string(report, "image"))
         row("image", "%s%s", json_string(report, "image"),
             json_string(report, "image_id") ? "" : " (not present)");
+    list_row("packages", report, "packages", NULL);
     print_confinement(json_get(report, "settings"));
     row("verdict", "%s (%s risk): %s", json_string(verdict, "decision"),
         json_string(verdict, "risk"), json_string(verdict, "reason"));

@@ -143,7 +143,8 @@ static void apply_event(changes *c, const struct inotify_event *event)
         record_free(folder);
     } else if (event->len > 0) {
         autofree char *path = path_join(folder->path, event->name);
-        look_at(c, path, event->mask & IN_MODIFY);
+        /* A write through a mapping may move no timestamp, and shows only as the file is closed. */
+        look_at(c, path, event->mask & (IN_MODIFY | IN_CLOSE_WRITE));
     }
 }
 
@@ -164,6 +165,8 @@ static void apply_events(changes *c)
 
 void changes_watch(changes *c)
 {
+    if (c->watching)
+        return;
     c->inotify = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
     c->watching = c->inotify >= 0;
     c->stale = true;
@@ -172,6 +175,7 @@ void changes_watch(changes *c)
 void changes_forget(changes *c)
 {
     tdestroy(take(c->files), record_free);
+    c->stale = true;
 }
 
 uint64_t changes_mark(changes *c)

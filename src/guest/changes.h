@@ -1,7 +1,8 @@
 /* Which files under /work a call created or changed.
  *
- * An index holds how each file last looked. It is brought up to date by a walk or, in a session,
- * from inotify's events, so that a call costs the same however many files the session holds. */
+ * An index holds how each file last looked. It is brought up to date by a walk or, where there were
+ * files before the call, from inotify's events, so that a call costs the same however many those
+ * are. */
 #pragma once
 
 #include <stdint.h>

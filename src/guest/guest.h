@@ -28,6 +28,7 @@ typedef struct {
     bool recovering; /* not PID 1, and here only to export /work */
     bool greeted;
     uint64_t keep_ms; /* above 0 in a session: how long /work outlasts a lost broker */
+    bool restored;    /* the session had another sandbox before this one */
 
     strlist env; /* what every program starts from */
     cgroup cgroup;

@@ -49,8 +49,8 @@ static void greet(guest *g, const frame *hello)
 
 static void become_session(guest *g, const frame *keep)
 {
-    if (g->keep_ms == 0)
-        changes_watch(&g->changes);
+    changes_watch(&g->changes);
+    g->restored = fields_number(keep->payload, "restored");
     g->keep_ms = fields_number(keep->payload, "keep_ms");
 }
 

@@ -178,7 +178,8 @@ static bool drain(run *r)
 {
     for (int stream = STDOUT_FILENO; stream <= STDERR_FILENO; stream++) {
         for (size_t *left = &r->undrained[stream]; *left > 0;) {
-            if (!channel_has_room(&r->channel))
+            /* Other cells wait for the REPL, so it does not wait for this one's reader. */
+            if (!channel_has_room(&r->channel) && !r->in_repl)
                 return false;
             size_t sent = relay_output(r, stream);
             *left = sent > 0 && sent < *left ? *left - sent : 0;

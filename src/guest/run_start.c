@@ -50,6 +50,8 @@ bool run_prepare(run *r, error *err)
     strlist_extend(&r->env, &g->env);
     strlist_merge(&r->env, &added);
     r->nursery = nursery_find(g, run_text(r, "boot"));
+    if (tree_sink_written(r->inputs) > 0)
+        changes_watch(&g->changes);
     r->usage.alone = g->keep_ms == 0;
     r->usage.first = r->usage.alone && !run_number(r, "reused");
 
@@ -152,7 +154,7 @@ static bool find_repl(run *r, error *err)
                         fields_text(buffer_bytes(&n->boot), "argv"));
     }
 
-    r->repl_reset = n->repl_existed;
+    r->repl_reset = n->repl_existed || g->restored;
     if (run_number(r, "booted") && take_interpreter(&n->repl, r) != NURSERY_FAILED)
         return true;
     n->repl = interpreter_boot(g, buffer_bytes(&n->boot), &r->env, err);

@@ -34,7 +34,6 @@ struct tree_sink {
     attributes current;
     bool in_file, drafted, replaces;
     int fd; /* -1 while a refused file's content goes by */
-    off_t written;
 
     /* A folder's mode may forbid filling it, so folders get theirs last. */
     attributes *folders;
@@ -214,7 +213,6 @@ static bool make_draft(tree_sink *sink, const tree_entry *entry, error *err)
     if (entry->type == ENTRY_FILE) {
         sink->fd =
             openat(sink->parent, sink->temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-        sink->written = 0;
         sink->drafted = sink->fd >= 0;
     } else if (entry->type == ENTRY_LINK) {
         sink->drafted = symlinkat(entry->target, sink->parent, sink->temporary) == 0;
@@ -293,19 +291,10 @@ static bool finish_file(tree_sink *sink, error *err)
     autoclose int fd = take_fd(&sink->fd);
     struct timespec times[2];
     fill_times(times, sink->current.mtime_ns);
-    if (ftruncate(fd, sink->written) < 0 || fchmod(fd, sink->current.mode) < 0 ||
-        futimens(fd, times) < 0 || close(take_fd(&fd)) < 0)
+    if (!file_end_sparse(fd) || fchmod(fd, sink->current.mode) < 0 || futimens(fd, times) < 0 ||
+        close(take_fd(&fd)) < 0)
         return fail_write(sink, err);
     return put_in_place(sink, err);
-}
-
-/* Zeros become holes, so that a sparse file fits where it did before. */
-static bool write_sparse(tree_sink *sink, bytes piece)
-{
-    sink->written += (off_t)piece.size;
-    if (piece.data[0] == '\0' && memcmp(piece.data, piece.data + 1, piece.size - 1) == 0)
-        return lseek(sink->fd, sink->written, SEEK_SET) >= 0;
-    return file_write_all(sink->fd, piece);
 }
 
 static bool take_content(tree_sink *sink, bytes piece, error *err)
@@ -322,7 +311,8 @@ static bool take_content(tree_sink *sink, bytes piece, error *err)
         return true;
     if (piece.size == 0)
         return finish_file(sink, err);
-    return write_sparse(sink, piece) || fail_write(sink, err);
+    /* A sparse file must fit where it did before. */
+    return file_write_sparse(sink->fd, piece) || fail_write(sink, err);
 }
 
 bool tree_sink_feed(tree_sink *sink, const frame *f, error *err)

@@ -176,7 +176,8 @@ static bool send_path(tree_source *source, item *it, buffer *out, uint32_t chann
 {
     struct stat status;
     if (fstatat(AT_FDCWD, it->path, &status, it->flags & TREE_NO_FOLLOW ? AT_SYMLINK_NOFOLLOW : 0))
-        return (errno == ENOENT && (it->flags & TREE_IF_PRESENT)) ||
+        return ((errno == ENOENT && (it->flags & TREE_IF_PRESENT)) ||
+                (errno == ENAMETOOLONG && (it->flags & TREE_UNLOCK))) ||
                fail_errno(err, ERROR_IO, "cannot read %s", it->path);
     if (it->flags & TREE_UNLOCK)
         unlock(source, it, &status);

@@ -11,7 +11,7 @@ typedef enum {
     TREE_FILE_ONLY = 4,   /* a folder is ERROR_IS_DIRECTORY */
     TREE_NO_FOLLOW = 8,   /* a link that was named is sent as a link, as those beneath it are */
     TREE_IF_PRESENT = 16, /* what has gone, or is not a file, folder or link, is left out */
-    TREE_UNLOCK = 32,     /* the user's own files are read even where their modes forbid it */
+    TREE_UNLOCK = 32,     /* a rescue: modes do not stop it, and paths past PATH_MAX are left out */
     TREE_HARD_LINKS = 64, /* hard links are kept, so that the copy fits where the original did */
 } tree_flags;
 

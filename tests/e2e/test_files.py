@@ -155,3 +155,10 @@ def test_an_input_that_does_not_fit_names_the_cause(ctrun, here):
     (here / "big").write_bytes(b"x" * (8 << 20))
     result = ctrun.json("run", "--disk", "4m", "-f", "big", "echo", "ran")
     assert (result["error"]["code"], result["stdout"]) == ("disk_full", "")
+
+
+def test_a_change_through_a_mapping_comes_out(ctrun, here):
+    (here / "d").write_text("hello")
+    code = "import mmap; f = open('d', 'r+b'); m = mmap.mmap(f.fileno(), 0); m[0] = m[0] - 32"
+    ctrun.ok("exec", "--here", "-c", code)
+    assert tree(here) == {"d": b"Hello"}

@@ -108,6 +108,7 @@ def test_a_failed_save_keeps_the_container(new_ctrun):
     done = ctrun("stop")
     assert (done.returncode, b"container is kept" in done.stderr) == (125, True)
     assert container_exists(container)
+    assert ctrun.ok("session", "get", "s", "f", "-") == "precious\n"
     obstacle.rmdir()
     assert sh(ctrun, "s", "cat f")["stdout"] == "precious\n"
 
@@ -166,3 +167,19 @@ def test_format_1_opens_and_a_newer_one_is_left_alone(new_ctrun):
     record.write_text(json.dumps(mine))
     result = sh(ctrun, "kept", "cat notes/today.txt")
     assert (result["stdout"], result["enforced"]["memory"]) == ("still here\n", 256 << 20)
+
+
+def test_awkward_files_do_not_keep_a_session_from_coming_back(new_ctrun):
+    ctrun = new_ctrun()
+    code = """
+for name in "ab":
+    with open(name, "wb") as file:
+        for n in range(1200): file.seek(n << 16); file.write(b"1")
+import os
+for _ in range(420): os.mkdir("abcdefghij"); os.chdir("abcdefghij")
+"""
+    ctrun.ok("exec", "-s", "s", "--repl", "-c", code)
+    before = sh(ctrun, "s", "cksum a b")["stdout"]
+    ctrun.ok("stop")
+    assert sh(ctrun, "s", "cksum a b")["stdout"] == before
+    assert ctrun.json("exec", "-s", "s", "--repl", "-c", "1")["session_state"] == "repl_reset"

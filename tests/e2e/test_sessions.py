@@ -213,3 +213,11 @@ def test_shell_has_a_terminal_that_resizes_and_interrupts(ctrun):
     assert os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]) == 5
     assert termios.tcgetattr(terminal)[3] & termios.ICANON
     assert ctrun.ok("session", "get", "typing", "typed", "-") == "code=130\n"
+
+
+def test_a_cell_whose_reader_stalls_does_not_hold_the_repl(ctrun):
+    cell = ["exec", "-s", "cells", "--repl", "--timeout", "1", "-c"]
+    with ctrun.spawn(*cell, "x = 41; print('x' * 10**7)") as stalled:
+        stalled.stdout.read(1)
+        assert ctrun.ok(*cell, "x + 1", timeout=20) == "42\n"
+        stalled.kill()

@@ -101,8 +101,8 @@ bool packages_check(const plan *p, error *err)
         return true;
     if (p->profile.backend != BACKEND_DOCKER)
         return fail(err, ERROR_USAGE,
-                    "packages need a container, and profile %s uses none; set `backend: docker` in "
-                    "it",
+                    "packages need a container of Docker's, and profile %s uses none; set "
+                    "`backend: docker` in it, or use an image that has them",
                     p->profile.name);
     strlist_each (spec, &p->packages) {
         autofree char *name = package_name(p->manager, spec, err);

@@ -284,7 +284,8 @@ bool plan_resolve_image(plan *p, caller *c, error *err)
         [PULL_MISSING] = "missing", [PULL_NEVER] = "never", [PULL_ALWAYS] = "always"};
     bool dry = json_is_true(c->request, "dry_run");
     const char *wanted = dry ? "never" : json_string(c->request, "pull");
-    image_query query = {&p->images, PULL_MISSING, json_string(c->request, "docker_config")};
+    image_query query = {&p->images, PULL_MISSING, json_string(c->request, "docker_config"),
+                         json_string(c->request, "kubeconfig"), p->profile.registry};
     while (wanted && !text_equal(wanted, policies[query.pull]))
         if (++query.pull == COUNT(policies))
             return fail(err, ERROR_USAGE, "--pull takes missing, never or always, not \"%s\"",

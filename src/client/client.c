@@ -57,12 +57,28 @@ static void set_flag(cJSON *request, const char *key, bool value)
         json_set_bool(request, key, value);
 }
 
+/* The broker has neither this process's variables nor its folder. */
+static void set_kubeconfig(cJSON *request)
+{
+    autofree char *paths = xstrdup(getenv("KUBECONFIG"));
+    if (!paths)
+        return;
+    autofree char *here = get_current_dir_name();
+    scoped(strlist) absolute = {0};
+    char *rest = NULL;
+    for (char *path = strtok_r(paths, ":", &rest); path; path = strtok_r(NULL, ":", &rest))
+        strlist_adopt(&absolute, path_join(here ? here : "/", path));
+    autofree char *joined = strlist_join(&absolute, ":");
+    json_set(request, "kubeconfig", cJSON_CreateString(joined));
+}
+
 static bool complete_request(const client_call *call, error *err)
 {
     cJSON *request = call->request;
     autofree char *config = paths_config(), *docker_config = endpoint_docker_config();
     json_set(request, "config", cJSON_CreateString(config));
     json_set(request, "docker_config", cJSON_CreateString(docker_config));
+    set_kubeconfig(request);
     set_flag(request, "inputs", call->inputs != NULL);
     set_flag(request, "export", call->outputs != NULL);
     set_flag(request, "stream", call->on_output != NULL);

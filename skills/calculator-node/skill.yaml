@@ -1,0 +1,7 @@
+name: calculator-node
+description: >-
+  Works out an arithmetic expression in double precision. It knows + - * / % **, brackets,
+  pi, e, abs, sqrt, exp, log, sin, cos and tan.
+origin: shipped with ctrun
+entry: calculator.js
+input: input.json

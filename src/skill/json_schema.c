@@ -51,7 +51,8 @@ static bool is_same(const cJSON *known, const cJSON *v)
     if (verbatim_is_number(v))
         return known->valuedouble == v->valuedouble;
     const cJSON *other = v->child;
-    each_member (member, known) {
+    each_member(member, known)
+    {
         const cJSON *counterpart = member->string ? json_get(v, member->string) : other;
         if (!other || !counterpart || !is_same(member, counterpart))
             return false;
@@ -117,9 +118,8 @@ SHAPE(a_type)
 
 static bool all_are(bool (*shape)(const cJSON *, error *), const cJSON *rule, error *err)
 {
-    each_member (member, rule)
-        if (!shape(member, err))
-            return *err->message && member->string && fail_context(err, "%.60s", member->string);
+    each_member(member, rule) if (!shape(member, err)) return *err->message && member->string &&
+        fail_context(err, "%.60s", member->string);
     return true;
 }
 
@@ -185,9 +185,7 @@ DEMAND(below)
 
 DEMAND(of_type)
 {
-    each_member (type, t->rule)
-        if (has_type(t->value, type->valuestring))
-            return true;
+    each_member(type, t->rule) if (has_type(t->value, type->valuestring)) return true;
     return has_type(t->value, t->rule->valuestring);
 }
 
@@ -198,9 +196,7 @@ DEMAND(equal_to)
 
 DEMAND(one_of)
 {
-    each_member (choice, t->rule)
-        if (is_same(choice, t->value))
-            return true;
+    each_member(choice, t->rule) if (is_same(choice, t->value)) return true;
     return false;
 }
 
@@ -218,16 +214,16 @@ DEMAND(matching)
 DEMAND(any_of)
 {
     error ignored;
-    each_member (choice, t->rule)
-        if (json_schema_validate(choice, t->value, t->name, &ignored))
-            return true;
+    each_member(choice,
+                t->rule) if (json_schema_validate(choice, t->value, t->name, &ignored)) return true;
     return false;
 }
 
 DEMAND(with_items)
 {
     size_t index = 0;
-    each_member (item, t->value) {
+    each_member(item, t->value)
+    {
         autofree char *name = xformat("%s[%zu]", t->name, index++);
         if (!json_schema_validate(t->rule, item, name, err))
             return false;
@@ -237,9 +233,8 @@ DEMAND(with_items)
 
 DEMAND(with_required)
 {
-    each_member (key, t->rule)
-        if (!json_get(t->value, key->valuestring))
-            return fail(err, ERROR_USAGE, "%s needs the key \"%s\"", t->name, key->valuestring);
+    each_member(key, t->rule) if (!json_get(t->value, key->valuestring)) return fail(
+        err, ERROR_USAGE, "%s needs the key \"%s\"", t->name, key->valuestring);
     return true;
 }
 
@@ -251,7 +246,8 @@ static bool validate_member(const trial *t, const cJSON *rules, const cJSON *mem
 
 DEMAND(with_properties)
 {
-    each_member (rules, t->rule) {
+    each_member(rules, t->rule)
+    {
         const cJSON *member = json_get(t->value, rules->string);
         if (member && !validate_member(t, rules, member, err))
             return false;
@@ -271,7 +267,8 @@ static bool fail_unknown_key(error *err, const trial *t, const char *key)
 
 DEMAND(with_others)
 {
-    each_member (member, t->value) {
+    each_member(member, t->value)
+    {
         if (json_get(json_get(t->rules, "properties"), member->string))
             continue;
         if (cJSON_IsFalse(t->rule))
@@ -338,9 +335,7 @@ bool json_schema_check(const cJSON *rules, error *err)
 {
     if (!cJSON_IsObject(rules))
         return cJSON_IsBool(rules) || fail(err, ERROR_USAGE, "a schema is an object or a boolean");
-    each_member (rule, rules)
-        if (!check_rule(rule, err))
-            return false;
+    each_member(rule, rules) if (!check_rule(rule, err)) return false;
     return true;
 }
 

@@ -104,17 +104,6 @@ static cJSON *refuse_change(const cJSON *record, const error *change)
     return result_from_error(&err);
 }
 
-static bool verify_image(client *c, const cJSON *record, const snapshot *s, error *err)
-{
-    owned(cJSON) *request = make_request(record);
-    json_set_bool(request, "dry_run", true);
-    owned(cJSON) *result =
-        client_perform(c, &(client_call){.request = request, .code = entry_of(record, s)});
-    const char *id = json_string(json_get(result, "dry_run"), "image_id");
-    return !id || text_equal(id, json_string(record, "image_id")) ||
-           fail(err, ERROR_SKILL, "its image is no longer the one that was pinned");
-}
-
 static cJSON *perform(client *c, const cJSON *record, const snapshot *s, const cJSON *input,
                       const client_call *hooks)
 {
@@ -124,8 +113,7 @@ static cJSON *perform(client *c, const cJSON *record, const snapshot *s, const c
             tree_source_add_bytes(others, file->path, buffer_bytes(&file->content), 0444);
 
     owned(cJSON) *request = make_request(record);
-    autofree char *image = xformat("image=%s", json_string(record, "image_id"));
-    json_set_strings(request, "grants", &(strlist){(char *[]){image, NULL}, 1});
+    json_set_text(request, "image_id", json_string(record, "image_id"));
     autofree char *text = json_format(input);
     client_call call = *hooks;
     call.request = request;
@@ -156,13 +144,16 @@ cJSON *skill_run(client *c, const cJSON *record, const cJSON *input, const clien
         return result_from_error(&err);
     scoped(snapshot) s = {0};
     if (!snapshot_take(&s, json_string(record, "folder"), &err) ||
-        !snapshot_verify(&s, json_get(record, "files"), &err) || !verify_image(c, record, &s, &err))
+        !snapshot_verify(&s, json_get(record, "files"), &err))
         return refuse_change(record, &err);
 
-    cJSON *result = perform(c, record, &s, input, hooks);
+    owned(cJSON) *result = perform(c, record, &s, input, hooks);
+    /* The one thing that the broker knows of a skill is the image that it must have. */
+    if (!result_check(result, &err) && err.code == ERROR_SKILL)
+        return refuse_change(record, &err);
     if (text_equal(json_string(result, "status"), "ok") && !take_output(result, &err)) {
         fail_context(&err, "skill \"%s\"", json_string(record, "name"));
         result_set_error(result, &err);
     }
-    return result;
+    return take(result);
 }

@@ -5,8 +5,9 @@
 
 #define SKILL_MOST_INPUT (16 * MIB)
 
-/* Pins what `folder` now holds, to run under the profile `reference` (NULL for the default), and returns the
- * record. It replaces an earlier skill of that name only if that came from the same folder. */
+/* Pins what `folder` now holds, to run under the profile `reference` (NULL for the default), and
+ * returns the record. It replaces an earlier skill of that name only if that came from the same
+ * folder. */
 cJSON *skill_add(const char *folder, const char *reference, error *err);
 
 /* Verifies the skill and `input`, and runs it. `hooks` gives the call's cancel_fd, context and

@@ -1,0 +1,2 @@
+ctrun_library(mcp batch tools)
+ctrun_program(ctrun-mcp mcp)

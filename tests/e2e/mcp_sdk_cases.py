@@ -5,8 +5,9 @@ import asyncio
 import base64
 import json
 
-from mcp import StdioServerParameters
 from mcp.types import ElicitResult
+
+from mcp import StdioServerParameters
 
 
 def parameters(ctrun, words):

@@ -3,8 +3,9 @@
 from contextlib import asynccontextmanager
 
 import pytest
-from mcp import ClientSession, stdio_client
 from mcp_sdk_cases import parameters, test_a_plot, test_approval, test_every_tool, test_skills
+
+from mcp import ClientSession, stdio_client
 
 __all__ = ["test_a_plot", "test_approval", "test_every_tool", "test_skills"]
 

@@ -15,11 +15,23 @@ static const char *variable(const char *name)
     return value && *value ? value : NULL;
 }
 
+static char *absolute(const char *path)
+{
+    autofree char *here = getcwd(NULL, 0);
+    return path_join(here ? here : "/", path);
+}
+
 char *endpoint_docker_config(void)
 {
     const char *chosen = variable("DOCKER_CONFIG");
-    autofree char *base = chosen ? getcwd(NULL, 0) : paths_home();
-    return path_join(base ? base : "/", chosen ? chosen : ".docker");
+    autofree char *home = chosen ? NULL : paths_home();
+    return chosen ? absolute(chosen) : path_join(home, ".docker");
+}
+
+char *endpoint_certificates(void)
+{
+    const char *chosen = variable("DOCKER_CERT_PATH");
+    return chosen ? absolute(chosen) : endpoint_docker_config();
 }
 
 static cJSON *read_json(const char *folder, const char *name)
@@ -52,6 +64,8 @@ static bool use_context(endpoint *e, const char *config, const char *name, error
         const char *host = json_string(json_get(json_get(meta, "Endpoints"), "docker"), "Host");
         if (host && text_equal(json_string(meta, "Name"), name)) {
             set_url(e, host);
+            autofree char *tls = xformat("%s/contexts/tls/%s/docker", config, digest);
+            e->certificates = access(tls, F_OK) == 0 ? take(tls) : NULL;
             e->source = xformat("context \"%s\"", name);
             return true;
         }
@@ -91,6 +105,8 @@ bool endpoint_resolve(endpoint *out, error *err)
     if (host) {
         set_url(out, host);
         out->source = xstrdup("DOCKER_HOST");
+        if (variable("DOCKER_TLS_VERIFY") || variable("DOCKER_TLS"))
+            out->certificates = endpoint_certificates();
         return true;
     }
 
@@ -110,6 +126,7 @@ void endpoint_free(endpoint *e)
 {
     free(e->url);
     free(e->source);
+    free(e->certificates);
     strlist_free(&e->tried);
     *e = (endpoint){0};
 }

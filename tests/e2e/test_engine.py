@@ -83,8 +83,8 @@ def test_broker_finds_an_engine_that_comes_later(new_proxy, new_ctrun):
 
 
 def test_other_schemes_are_refused(new_ctrun):
-    error = refusal(new_ctrun(DOCKER_HOST="tcp://127.0.0.1:1"), *ONCE)
-    assert "DOCKER_HOST selects tcp://127.0.0.1:1" in error["message"]
+    error = refusal(new_ctrun(DOCKER_HOST="fd://3"), *ONCE)
+    assert "DOCKER_HOST selects fd://3" in error["message"]
 
 
 def test_no_permission_on_the_socket(new_proxy, new_ctrun):

@@ -14,7 +14,7 @@ static const char *info_text(const engine_traits *t, const char *key)
 static void check_identity(cJSON *report, const engine_traits *t)
 {
     report_add(report, "engine", FINDING_OK, NULL, "%s%s at %s", t->is_rootless ? "rootless " : "",
-               t->contact.is_podman ? "Podman" : "Docker", t->contact.socket);
+               t->contact.is_podman ? "Podman" : "Docker", t->contact.route->name);
     report_add(report, "version", FINDING_OK, NULL, "%s, speaking API 1.%d",
                info_text(t, "ServerVersion"), t->contact.api);
 }

@@ -2,8 +2,8 @@
 
 #include <errno.h>
 #include <sys/socket.h>
-#include <sys/utsname.h>
 
+#include "backend/docker/architecture.h"
 #include "backend/docker/reference.h"
 #include "backend/docker/traits.h"
 #include "base/clock.h"
@@ -129,35 +129,25 @@ cJSON *catalog_inspect(catalog *c, const char *name, error *err)
         if (!remember(c, generation, name, image))
             start_listening(c);
     }
-    if (json_string(image, "Id"))
-        return take(image);
-    fail(err, ERROR_NOT_FOUND, "the engine has no image %s", name);
-    return NULL;
-}
-
-/* The kernel's name for this machine, as images spell it. */
-static const char *image_architecture(const char *machine)
-{
-    static const struct {
-        const char *kernel, *image;
-    } spellings[] = {{"x86_64", "amd64"}, {"aarch64", "arm64"}, {"armv7l", "arm"},
-                     {"armv6l", "arm"},   {"i686", "386"},      {"loongarch64", "loong64"}};
-    for (size_t i = 0; i < COUNT(spellings); i++)
-        if (text_equal(machine, spellings[i].kernel))
-            return spellings[i].image;
-    return machine;
+    if (!json_string(image, "Id")) {
+        fail(err, ERROR_NOT_FOUND, "the engine has no image %s", name);
+        return NULL;
+    }
+    const char *architecture = engine_architecture(c->engine, err);
+    if (!architecture)
+        return NULL;
+    json_set_text(image, "EngineArchitecture", architecture);
+    return take(image);
 }
 
 bool catalog_check_platform(const cJSON *image, const char *name, error *err)
 {
-    struct utsname host;
-    uname(&host);
-    const char *ours = image_architecture(host.machine);
+    const char *ours = json_string(image, "EngineArchitecture");
     const char *theirs = json_string(image, "Architecture");
-    if (!theirs || !*theirs || text_equal(image_architecture(theirs), ours))
+    if (!theirs || !*theirs || text_equal(architecture_name(theirs), ours))
         return true;
     return fail(err, ERROR_IMAGE,
-                "the image %s is for the architecture %s, and this machine is %s; pull or build it "
+                "the image %s is for the architecture %s, and the engine is %s; pull or build it "
                 "for linux/%s",
                 name, theirs, ours, ours);
 }

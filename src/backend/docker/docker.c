@@ -117,10 +117,21 @@ static bool freeze_volume(cJSON *request, docker *self, const confinement *c, co
     return true;
 }
 
+/* The same paths on another machine are somebody else's files. */
+static bool check_folders(const confinement *c, const route *r, error *err)
+{
+    return r->kind == ROUTE_UNIX || c->read.count + c->write.count == 0 ||
+           fail(err, ERROR_CONFINEMENT,
+                "the engine at %s is remote, so it cannot mount the folders under `files`; copy "
+                "files in with --file, or use a local engine",
+                r->name);
+}
+
 static cJSON *build_request(docker *self, const confinement *c, const cJSON *image, error *err)
 {
     scoped(engine_traits) traits = {0};
-    if (!engine_traits_read(&traits, self->engine, err))
+    if (!engine_traits_read(&traits, self->engine, err) ||
+        !check_folders(c, traits.contact.route, err))
         return NULL;
     owned(cJSON) *request = request_new(c->image_id, GUEST_PATH);
     request_confine(request, c, &traits);

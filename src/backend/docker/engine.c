@@ -5,10 +5,9 @@
 #include <string.h>
 #include <sys/param.h>
 #include <sys/socket.h>
-#include <sys/un.h>
 #include <unistd.h>
 
-#include "base/endpoint.h"
+#include "backend/docker/architecture.h"
 #include "base/file.h"
 #include "base/text.h"
 
@@ -28,8 +27,10 @@ DEFINE_OWNED(curl_slist, curl_slist_free_all)
 
 struct engine {
     pthread_mutex_t lock;
+    route *route;
     engine_contact contact; /* `api` is 0 until the engine has answered */
     cJSON *info;
+    _Atomic(const char *) architecture;
     CURL *idle[8]; /* each keeps its connection open */
     size_t idle_count;
 };
@@ -63,6 +64,7 @@ void engine_free(engine *e)
     while (e->idle_count > 0)
         curl_easy_cleanup(e->idle[--e->idle_count]);
     cJSON_Delete(e->info);
+    route_free(e->route);
     free(e);
 }
 
@@ -74,25 +76,34 @@ static void forget_engine(engine *e)
     cJSON_Delete(take(e->info));
 }
 
-static bool fail_to_connect(error *err, const char *socket, int number)
+static bool fail_to_connect(error *err, const route *r, int number)
 {
+    if (number == EMFILE || number == ENFILE)
+        return fail(err, ERROR_OVERLOADED, "cannot open a connection to the engine: %s",
+                    strerror(number));
     if (number == EACCES || number == EPERM)
         return fail(err, ERROR_ENGINE_ACCESS,
                     "no permission to use the container engine at %s; join its group (sudo usermod "
                     "-aG docker $USER) and log in again, " WITHOUT_ENGINE,
-                    socket);
+                    r->name);
     return fail(err, ERROR_NO_ENGINE,
                 "no container engine answers at %s (%s); start Docker or point DOCKER_HOST at its "
                 "socket, " WITHOUT_ENGINE,
-                socket, strerror(number));
+                r->name, strerror(number));
 }
 
-static bool fail_to_hear(error *err, const char *socket, const char *cause)
+static bool fail_to_hear(error *err, const route *r, const char *cause)
 {
+    autofree char *complaint = route_take_complaint(r);
+    if (complaint)
+        return fail(err, ERROR_NO_ENGINE,
+                    "cannot reach the container engine at %s (%s); check that `docker info` works, "
+                    "with no question asked",
+                    r->name, complaint);
     return fail(err, ERROR_NO_ENGINE,
                 "the container engine at %s gave no answer (%s); check it with `docker info`, and "
                 "restart it if that fails too",
-                socket, cause);
+                r->name, cause);
 }
 
 static bool fail_as_told(error *err, long status, const char *message)
@@ -190,7 +201,10 @@ static void set_route(CURL *handle, const exchange *x)
                              : xformat("http://docker%s", x->request->path);
     curl_easy_setopt(handle, CURLOPT_URL, url);
     curl_easy_setopt(handle, CURLOPT_CUSTOMREQUEST, x->request->method);
-    curl_easy_setopt(handle, CURLOPT_UNIX_SOCKET_PATH, x->contact.socket);
+    if (x->contact.route->kind == ROUTE_UNIX)
+        curl_easy_setopt(handle, CURLOPT_UNIX_SOCKET_PATH, x->contact.route->name);
+    else
+        curl_easy_setopt(handle, CURLOPT_ABSTRACT_UNIX_SOCKET, x->contact.route->door.text);
     curl_easy_setopt(handle, CURLOPT_PROXY, "");
 }
 
@@ -254,11 +268,11 @@ static bool perform(engine *e, exchange *x)
 
     forget_engine(e);
     if (outcome == CURLE_COULDNT_CONNECT)
-        return fail_to_connect(x->err, x->contact.socket, (int)number);
-    return fail_to_hear(x->err, x->contact.socket, curl_easy_strerror(outcome));
+        return fail_to_connect(x->err, x->contact.route, (int)number);
+    return fail_to_hear(x->err, x->contact.route, curl_easy_strerror(outcome));
 }
 
-static bool locate_socket(engine_contact *out, error *err)
+static bool locate(engine *e, error *err)
 {
     scoped(endpoint) place = {0};
     if (!endpoint_resolve(&place, err))
@@ -270,46 +284,35 @@ static bool locate_socket(engine_contact *out, error *err)
                     "DOCKER_HOST at its socket, " WITHOUT_ENGINE,
                     tried);
     }
-    if (!text_starts_with(place.url, "unix://"))
-        return fail(err, ERROR_NO_ENGINE,
-                    "%s selects %s, but ctrun reaches an engine only through a Unix socket; set "
-                    "DOCKER_HOST=unix:///PATH (`ssh -L` can forward a remote one)",
-                    place.source, place.url);
-
-    const char *path = place.url + strlen("unix://");
-    if (strlen(path) >= sizeof out->socket)
-        return fail(err, ERROR_NO_ENGINE,
-                    "the path of the socket that %s selects is over %zu bytes; move the socket",
-                    place.source, sizeof out->socket - 1);
-    snprintf(out->socket, sizeof out->socket, "%s", path);
+    owned(route) *r = route_parse(&place, err);
+    if (!r || !route_open(r, err))
+        return false;
+    e->route = take(r);
     return true;
 }
 
 /* The first choice stands, since our containers are there even if the user switches context. */
-static bool choose_socket(engine_contact *out, engine *e, error *err)
+static const route *choose_route(engine *e, error *err)
 {
     LOCKED(&e->lock);
-    if (!*e->contact.socket && !locate_socket(&e->contact, err))
-        return false;
-    memcpy(out->socket, e->contact.socket, sizeof out->socket);
-    return true;
+    return e->route || locate(e, err) ? e->route : NULL;
 }
 
 /* No one version serves every engine, so the unversioned ping comes first. */
 static bool negotiate(engine_contact *out, engine *e, error *err)
 {
     scoped(exchange) ping = {&(engine_request){.method = "GET", .path = "/_ping"}, .err = err};
-    if (!choose_socket(&ping.contact, e, err) || !perform(e, &ping))
+    if (!(ping.contact.route = choose_route(e, err)) || !perform(e, &ping))
         return false;
     if (ping.contact.api == 0)
         return fail(err, ERROR_NO_ENGINE,
                     "what answers at %s is not a container engine; point DOCKER_HOST at Docker's "
                     "or Podman's socket",
-                    ping.contact.socket);
+                    ping.contact.route->name);
     if (ping.contact.api < ENGINE_OLDEST_API)
         return fail(err, ERROR_ENGINE,
                     "the engine at %s speaks API 1.%d and ctrun needs 1.%d; upgrade the engine",
-                    ping.contact.socket, ping.contact.api, ENGINE_OLDEST_API);
+                    ping.contact.route->name, ping.contact.api, ENGINE_OLDEST_API);
 
     LOCKED(&e->lock);
     *out = e->contact = ping.contact;
@@ -408,14 +411,9 @@ static bool read_headers(buffer *out, int fd)
 static bool begin_stream(int fd, const engine_contact *contact, const engine_request *request,
                          error *err)
 {
-    struct sockaddr_un address = {.sun_family = AF_UNIX};
-    memcpy(address.sun_path, contact->socket, sizeof address.sun_path);
-    if (connect(fd, (struct sockaddr *)&address, sizeof address) < 0)
-        return fail_to_connect(err, contact->socket, errno);
-
     scoped(buffer) headers = {0};
     if (!send_stream_request(fd, request, contact->api) || !read_headers(&headers, fd))
-        return fail_to_hear(err, contact->socket, errno == EAGAIN ? "timed out" : strerror(errno));
+        return fail_to_hear(err, contact->route, errno == EAGAIN ? "timed out" : strerror(errno));
 
     scoped(exchange) x = {request, .err = err};
     const char *line = buffer_text(&headers);
@@ -433,9 +431,9 @@ int engine_open_stream(engine *e, const engine_request *request, error *err)
     engine_contact contact;
     if (!engine_find(&contact, e, err))
         return -1;
-    autoclose int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    autoclose int fd = route_connect(contact.route);
     if (fd < 0) {
-        fail_errno(err, ERROR_OVERLOADED, "cannot open a connection to the engine");
+        fail_to_connect(err, contact.route, errno);
         return -1;
     }
 
@@ -458,6 +456,16 @@ cJSON *engine_info(engine *e, error *err)
     if (!e->info)
         e->info = cJSON_Duplicate(info, true);
     return info;
+}
+
+const char *engine_architecture(engine *e, error *err)
+{
+    if (e->architecture)
+        return e->architecture;
+    owned(cJSON) *info = engine_info(e, err);
+    if (!info)
+        return NULL;
+    return e->architecture = architecture_name(json_string(info, "Architecture"));
 }
 
 char *engine_escape(const char *text)

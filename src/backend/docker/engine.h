@@ -1,7 +1,8 @@
-/* The Docker Engine API, as Docker and Podman serve it on a Unix socket. Every function blocks, for
+/* The Docker Engine API, as Docker and Podman serve it. Every function blocks, for
  * a bounded time, and may be called from several threads at once. */
 #pragma once
 
+#include "backend/docker/route.h"
 #include "base/json.h"
 #include "base/progress.h"
 
@@ -17,8 +18,8 @@ void engine_free(engine *e);
 DEFINE_OWNED(engine, engine_free)
 
 typedef struct {
-    char socket[108];
-    int api; /* the version that both sides speak */
+    const route *route; /* lasts as long as the engine */
+    int api;            /* the version that both sides speak */
     bool is_podman;
 } engine_contact;
 
@@ -50,6 +51,9 @@ int engine_open_stream(engine *e, const engine_request *request, error *err);
 
 /* The answer to /info, which the engine is slow to give and so is asked for once. */
 cJSON *engine_info(engine *e, error *err);
+
+/* As `architecture_name` gives it, or NULL. */
+const char *engine_architecture(engine *e, error *err);
 
 /* `text` as a value in a query. The caller frees it. */
 char *engine_escape(const char *text);

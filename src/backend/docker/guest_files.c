@@ -2,11 +2,13 @@
 
 #include <unistd.h>
 
+#include "backend/docker/architecture.h"
 #include "backend/docker/request.h"
 #include "backend/docker/tar.h"
 #include "base/crypto.h"
 #include "base/file.h"
 #include "base/paths.h"
+#include "base/text.h"
 
 enum { MOST_GUEST = 32 * MIB };
 
@@ -22,9 +24,27 @@ static void add_account(buffer *passwd, buffer *group, const char *name, unsigne
     buffer_printf(group, "%s:x:%u:\n", name, gid);
 }
 
-static bool pack(buffer *tar, error *err)
+static char *find_guest(const char *architecture, error *err)
 {
-    autofree char *path = paths_program(GUEST_NAME);
+    if (text_equal(architecture, own_architecture()))
+        return paths_program(GUEST_NAME);
+    autofree char *name = xformat(GUEST_NAME "-%s", architecture);
+    autofree char *path = paths_program(name);
+    if (access(path, F_OK) == 0)
+        return take(path);
+    fail(err, ERROR_CONFINEMENT,
+         "the engine is %s, and this ctrun has no guest for that; for arm64, build it with "
+         "-DCTRUN_ARM64_GUEST=ON",
+         architecture);
+    return NULL;
+}
+
+static bool pack(buffer *tar, engine *e, error *err)
+{
+    const char *architecture = engine_architecture(e, err);
+    autofree char *path = architecture ? find_guest(architecture, err) : NULL;
+    if (!path)
+        return false;
     scoped(buffer) guest = {0}, passwd = {0}, group = {0};
     if (!file_read(&guest, path, MOST_GUEST, err))
         return fail(err, ERROR_INTERNAL, "%s; install ctrun again", err->message);
@@ -46,7 +66,7 @@ static bool pack(buffer *tar, error *err)
 }
 
 /* Packed once, so that a broker keeps the guest of its own build through an upgrade. */
-static bool describe_content(volume_recipe *recipe, error *err)
+static bool describe_content(volume_recipe *recipe, engine *e, error *err)
 {
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
     static buffer tar;
@@ -54,7 +74,7 @@ static bool describe_content(volume_recipe *recipe, error *err)
 
     LOCKED(&lock);
     if (tar.size == 0) {
-        if (!pack(&tar, err))
+        if (!pack(&tar, e, err))
             return false;
         digest = sha256_of(buffer_bytes(&tar));
     }
@@ -68,7 +88,7 @@ bool guest_files_mount(cJSON *request, engine *e, const backend_identity *identi
     volume_recipe recipe = {
         .kind = "guest", .image_id = json_string(request, "Image"), .identity = identity};
     scoped(volume) files = {0};
-    if (!describe_content(&recipe, err) || !volume_ensure(&files, e, &recipe, err))
+    if (!describe_content(&recipe, e, err) || !volume_ensure(&files, e, &recipe, err))
         return false;
     if (files.is_new)
         volume_prune(e, recipe.kind, VOLUME_KEEP_SECONDS);

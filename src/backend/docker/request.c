@@ -6,17 +6,11 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "backend/docker/architecture.h"
 #include "base/embed.h"
 #include "base/text.h"
 
 extern const embedded_file docker_files[];
-
-/* seccomp.json lists the calls, and the order of arguments, of these machines. */
-#if defined(__x86_64__) || defined(__aarch64__)
-#define SECCOMP_PROFILE_FITS true
-#else
-#define SECCOMP_PROFILE_FITS false
-#endif
 
 enum {
     OPEN_FILES = 4096,
@@ -204,7 +198,10 @@ void request_confine(cJSON *request, const confinement *c, const engine_traits *
  * makes it quicker for the runtime to compile. Podman would take the value for a file's name. */
 void request_filter_syscalls(cJSON *request, const engine_traits *traits)
 {
-    if (!SECCOMP_PROFILE_FITS || traits->seccomp != SECCOMP_STOCK || traits->contact.is_podman)
+    /* It lists the calls, and the order of arguments, of these machines. */
+    const char *machine = architecture_name(json_string(traits->info, "Architecture"));
+    bool fits = text_equal(machine, "amd64") || text_equal(machine, "arm64");
+    if (!fits || traits->seccomp != SECCOMP_STOCK || traits->contact.is_podman)
         return;
     autofree char *option =
         xformat("seccomp=%s", embedded_find(docker_files, "seccomp.json")->content.data);

@@ -43,9 +43,10 @@ TEST(a_folders_name_cannot_add_a_mount_option)
 TEST(an_operators_seccomp_profile_is_kept)
 {
     const confinement c = {.limits = limits};
-    autofree char *stock = line_for(&c, &(engine_traits){.seccomp = SECCOMP_STOCK});
+    owned(cJSON) *info = parse("{\"Architecture\": \"aarch64\"}");
+    autofree char *stock = line_for(&c, &(engine_traits){.info = info, .seccomp = SECCOMP_STOCK});
     assert_contains(stock, "seccomp={");
-    autofree char *custom = line_for(&c, &(engine_traits){.seccomp = SECCOMP_CUSTOM});
+    autofree char *custom = line_for(&c, &(engine_traits){.info = info, .seccomp = SECCOMP_CUSTOM});
     assert_null(strstr(custom, "seccomp"));
 }
 

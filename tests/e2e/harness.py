@@ -26,6 +26,10 @@ class Ctrun:
             "UBSAN_OPTIONS": f"{log}:print_stacktrace=1",
             **variables,
         }
+        # A target that is chosen by configuration, and not by a variable.
+        if settings := os.environ.get("CTRUN_TEST_CONFIG"):
+            self.config.mkdir(parents=True, exist_ok=True)
+            (self.config / "config.yaml").write_text(settings)
 
     def __call__(self, *words, input=b"", env=None, timeout=120, **options):
         """Runs ctrun to its end, with no terminal. Output is bytes."""

@@ -1,65 +1,22 @@
 """Podman and gVisor, each as a private engine, and an engine that hangs. These need root."""
 
-import contextlib
-import json
 import os
-import shutil
 import signal
-import subprocess
 import tempfile
 from pathlib import Path
 
 import pytest
 from engine_fixtures import refusal
-from harness import IMAGE, docker, wait_until
+from harness import docker
+from private_engines import gvisor, podman
 
 pytest_plugins = ["engine_fixtures"]
 
 
-def podman(folder):
-    settings = f'runtime="runc"\ncgroup_manager="cgroupfs"\ntmp_dir="{folder}/tmp"'
-    (folder / "podman.conf").write_text(f'[engine]\n{settings}\nevents_logger="file"\n')
-    return [
-        *("env", f"CONTAINERS_CONF={folder}/podman.conf", "podman"),
-        *(f"--root={folder}/root", f"--runroot={folder}/run"),
-        *("system", "service", "--time=0", f"unix://{folder}/socket"),
-    ]
-
-
-def gvisor(folder):
-    settings = {
-        "runtimes": {"gvisor": {"path": shutil.which("runsc"), "runtimeArgs": ["--network=none"]}},
-        "default-runtime": "gvisor",
-        "hosts": [f"unix://{folder}/socket"],
-        "data-root": f"{folder}/root",
-        "exec-root": f"{folder}/run",
-        "pidfile": f"{folder}/pid",
-        "containerd-namespace": folder.name,
-        "bridge": "none",
-        "iptables": False,
-    }
-    (folder / "daemon.json").write_text(json.dumps(settings))
-    return ["dockerd", f"--config-file={folder}/daemon.json"]
-
-
-@contextlib.contextmanager
-def serving(command):
-    """In namespaces of its own, where it cannot touch the machine's bridges or mounts."""
-    with subprocess.Popen(["unshare", "--net", "--mount", *command]) as server:
-        try:
-            yield
-        finally:
-            server.terminate()
-
-
 @pytest.fixture(scope="module", params=[podman, gvisor])
 def engine(request):
-    with tempfile.TemporaryDirectory() as name, serving(request.param(Path(name))):
-        url = f"unix://{name}/socket"
-        wait_until(Path(name, "socket").exists)
-        docker("save", "--output", f"{name}/image.tar", IMAGE)
-        docker("--host", url, "load", "--input", f"{name}/image.tar")
-        yield url
+    with tempfile.TemporaryDirectory() as folder, request.param(Path(folder)) as variables:
+        yield variables["DOCKER_HOST"]
 
 
 def test_run_is_confined(engine, new_ctrun):

@@ -52,9 +52,9 @@ void usage_advance(usage *u, guest *g, const child *c)
     if (!poller_due(&g->poller, u->next_sample))
         return;
     u->next_sample = g->poller.now + SAMPLE_INTERVAL_MS;
-    uint64_t threads = g->cgroup.version == CGROUP_NONE
-                           ? status_number(c, "Threads:")
-                           : growth(cgroup_read(&g->cgroup, CGROUP_PIDS), u->other_pids);
+    uint64_t pids = cgroup_read(&g->cgroup, CGROUP_PIDS);
+    uint64_t threads =
+        pids == KERNEL_UNKNOWN ? status_number(c, "Threads:") : growth(pids, u->other_pids);
     u->peak_threads = MAX(u->peak_threads, threads);
 }
 

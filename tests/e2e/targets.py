@@ -27,6 +27,21 @@ EXCEPTIONS = [
         "the private engine has a network namespace of its own, so the control cannot succeed",
     ),
     (
+        "gvisor",
+        "test_run.py::test_statuses_and_exit_codes*oom*",
+        "at the memory cap the host kills gVisor as a whole, which ends as `sandbox_lost`",
+    ),
+    (
+        "gvisor",
+        "test_run.py::test_a_killed_child_of_a_program_*",
+        "at the memory cap the host kills gVisor as a whole, not one process in it",
+    ),
+    (
+        "gvisor",
+        "test_run.py::test_a_signal_to_ctrun_stops_the_code*",
+        "the test learns its container's id from the host's paths, which gVisor does not show",
+    ),
+    (
         "podman",
         "test_confinement.py::test_a_flood_of_empty_files_*",
         "Podman cannot cap the files in a tmpfs, so the flood ends as `oom`",

@@ -157,7 +157,7 @@ def test_a_signal_to_ctrun_stops_the_code(ctrun, number, flags):
     script = "cat /proc/self/mountinfo; echo end; sleep 99"
     with ctrun.spawn("run", *flags, "sh", "-c", script) as process:
         mounts = b"".join(iter(process.stdout.readline, b"end\n")).decode()
-        container = mounts.split("/containers/")[1].split("/")[0]
+        container = mounts.split("containers/")[1].split("/")[0]
         assert container_exists(container)
         process.send_signal(number)
         assert process.wait() == (-9 if number == signal.SIGKILL else 130)

@@ -180,6 +180,17 @@ def test_threads_share_a_session_and_leak_no_descriptor(session, transport):
     assert len(os.listdir("/proc/self/fd")) <= len(before)
 
 
+def test_forked_workers_get_their_own_answers(address, session):
+    program = """import ctrun, multiprocessing, sys
+name, *address = sys.argv[1:]
+session = ctrun.Client(ctrun.Service(*address) if address else None).session(name)
+def echo(n):
+    return int(session.run(["echo", str(n)]).stdout)
+echo(0)
+assert multiprocessing.get_context("fork").Pool(4).map(echo, range(80)) == list(range(80))"""
+    subprocess.run([sys.executable, "-c", program, session.name, *address], check=True, timeout=60)
+
+
 async def test_more_tasks_run_at_once_than_asyncio_has_threads(transport):
     meet = "touch $0; until [ $(ls | wc -l) = 34 ]; do sleep 0.3; done; echo $0"
     async with AsyncClient(transport).session() as session:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import sys
 from collections.abc import Callable, Coroutine
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import Context
@@ -21,15 +20,20 @@ P = ParamSpec("P")
 T = TypeVar("T")
 Blocking = TypeVar("Blocking")
 
-# The loop's own executor has a handful of threads, which a few long runs would use up.
-_threads = ThreadPoolExecutor(sys.maxsize, thread_name_prefix="ctrun")
+
+def _start(call: Callable[[], T]) -> asyncio.Future[T]:
+    """On a thread of its own: the loop has a handful, which a few long runs would use up."""
+    thread = ThreadPoolExecutor(1, thread_name_prefix="ctrun")
+    work = thread.submit(call)
+    thread.shutdown(wait=False)
+    return asyncio.wrap_future(work)
 
 
 async def in_thread(call: Callable[[], T]) -> T:
     """Awaits a function that makes blocking calls of this package, and cancels them with it."""
     cancellation, context = _cancel.Cancellation(), Context()
     context.run(_cancel.current.set, cancellation)
-    work = asyncio.wrap_future(_threads.submit(context.run, call))
+    work = _start(partial(context.run, call))
     try:
         await asyncio.wait([work])
     except BaseException:
@@ -71,7 +75,7 @@ class AsyncSession(Facade[Session]):
 
     async def close(self) -> None:
         """Removes a temporary session, even if the task is cancelled meanwhile."""
-        await asyncio.shield(asyncio.wrap_future(_threads.submit(self.blocking.close)))
+        await asyncio.shield(_start(self.blocking.close))
 
     async def __aenter__(self) -> Self:
         return self

@@ -33,6 +33,9 @@ class Runner:
         job = {**self._fixed, **_given(options, Options), **job}
         for key in job.keys() & {"packages", "allow_hosts"}:
             job[key] = _words(key, job[key])
+        for name in job.get("files", ()):
+            if name.startswith("/") or ".." in name.split("/"):
+                raise CtrunError("usage", f"files: {name!r} must be relative to /work, with no ..")
         return Result.from_json(self._transport.perform(job))
 
 

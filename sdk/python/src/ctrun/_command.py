@@ -143,10 +143,9 @@ def _memory_file(held: ExitStack, content: bytes) -> int:
 
 
 def _folder_of(held: ExitStack, files: Mapping[str, str | bytes]) -> str:
+    """The client has made sure that no name leads out of the folder."""
     folder = held.enter_context(TemporaryDirectory(prefix="ctrun-files-"))
     for name, content in files.items():
-        if name.startswith("/") or ".." in name.split("/"):
-            raise CtrunError("usage", f"files: {name!r} must be relative to /work, with no ..")
         path = Path(folder, name)
         try:
             path.parent.mkdir(parents=True, exist_ok=True)

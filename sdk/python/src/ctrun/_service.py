@@ -1,6 +1,7 @@
 """Calls made to `ctrun serve`."""
 
 import json
+import os
 import select
 import socket
 import time
@@ -32,7 +33,8 @@ class Service:
         if not (token.isascii() and token.isprintable()):
             raise CtrunError("usage", "the token is not one that `ctrun serve token add` printed")
         self._authorization = f"Bearer {token}"
-        self._idle: deque[tuple[HTTPConnection, float]] = deque()
+        # With the process that opened each: a fork that shared one would get another's answers.
+        self._idle: deque[tuple[HTTPConnection, float, int]] = deque()
 
     def perform(self, job: Json) -> Json:
         job = dict(job)
@@ -96,7 +98,7 @@ class Service:
                 raise self._unreachable("lost the connection to", error) from error
             raise
         if connection.sock:
-            self._idle.append((connection, time.monotonic()))
+            self._idle.append((connection, time.monotonic(), os.getpid()))
         if response.status >= 300:
             raise _refusal(response, content)
         return content
@@ -104,10 +106,11 @@ class Service:
     def _reuse(self) -> HTTPConnection | None:
         with suppress(IndexError):
             while True:
-                connection, since = self._idle.pop()
+                connection, since, owner = self._idle.pop()
                 closed = select.poll()
                 closed.register(connection.sock, select.POLLIN)
-                if time.monotonic() - since < _IDLE_SECONDS and not closed.poll(0):
+                fresh = time.monotonic() - since < _IDLE_SECONDS
+                if fresh and owner == os.getpid() and not closed.poll(0):
                     return connection
                 connection.close()
         return None

@@ -7,7 +7,7 @@ from collections.abc import Callable, Coroutine
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import Context
 from functools import partial, wraps
-from typing import TYPE_CHECKING, Any, Concatenate, Generic, ParamSpec, TypeVar
+from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Protocol, TypeVar
 
 from . import _cancel
 from ._client import Client, Session
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 P = ParamSpec("P")
 T = TypeVar("T")
 Blocking = TypeVar("Blocking")
+Wrapped = TypeVar("Wrapped", covariant=True)
 
 
 def _start(call: Callable[[], T]) -> asyncio.Future[T]:
@@ -45,8 +46,9 @@ async def in_thread(call: Callable[[], T]) -> T:
     return work.result()
 
 
-class Facade(Generic[Blocking]):
-    blocking: Blocking
+class Facade(Protocol[Wrapped]):
+    @property
+    def blocking(self) -> Wrapped: ...
 
 
 def _awaitable(
@@ -59,7 +61,7 @@ def _awaitable(
     return call
 
 
-class AsyncSession(Facade[Session]):
+class AsyncSession:
     """A `Session` whose methods are awaited. Cancelling the task stops the run."""
 
     def __init__(self, blocking: Session) -> None:
@@ -84,7 +86,7 @@ class AsyncSession(Facade[Session]):
         await self.close()
 
 
-class AsyncClient(Facade[Client]):
+class AsyncClient:
     """A `Client` whose methods are awaited. Cancelling the task stops the run."""
 
     def __init__(self, transport: Transport | None = None) -> None:

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import asyncio
+import os
+import sys
 from collections.abc import Callable, Coroutine
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import Context
-from functools import partial, wraps
+from functools import cache, partial, wraps
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Protocol, TypeVar
 
 from . import _cancel
@@ -22,12 +24,14 @@ Blocking = TypeVar("Blocking")
 Wrapped = TypeVar("Wrapped", covariant=True)
 
 
+@cache
+def _threads(pid: int) -> ThreadPoolExecutor:
+    """The loop's own are a handful, which a few long runs would use up. A fork inherits none."""
+    return ThreadPoolExecutor(sys.maxsize, thread_name_prefix="ctrun")
+
+
 def _start(call: Callable[[], T]) -> asyncio.Future[T]:
-    """On a thread of its own: the loop has a handful, which a few long runs would use up."""
-    thread = ThreadPoolExecutor(1, thread_name_prefix="ctrun")
-    work = thread.submit(call)
-    thread.shutdown(wait=False)
-    return asyncio.wrap_future(work)
+    return asyncio.wrap_future(_threads(os.getpid()).submit(call))
 
 
 async def in_thread(call: Callable[[], T]) -> T:

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/file.h>
 
+#include "base/crypto.h"
 #include "base/file.h"
 #include "base/paths.h"
 #include "base/text.h"
@@ -86,8 +87,10 @@ cJSON *conversation_for_model(const cJSON *messages, bool with_tools)
 
 bool conversation_file_open(conversation_file *out, const char *session, error *err)
 {
+    /* A session's name may be any text. */
+    sha256_digest stem = sha256_of(bytes_of(session));
     autofree char *state = paths_state(), *folder = path_join(state, "conversations"),
-                  *lock_path = xformat("%s/%s.lock", folder, session);
+                  *lock_path = xformat("%s/%s.lock", folder, stem.hex);
     if (!folder_make(folder, 0700, err))
         return false;
     int fd = open(lock_path, O_RDONLY | O_CREAT | O_CLOEXEC, 0600);
@@ -96,7 +99,7 @@ bool conversation_file_open(conversation_file *out, const char *session, error *
     if (flock(fd, LOCK_EX | LOCK_NB) < 0)
         return fail(err, ERROR_SESSION, "another agent is at work in session %s; wait for it",
                     session);
-    out->path = xformat("%s/%s.json", folder, session);
+    out->path = xformat("%s/%s.json", folder, stem.hex);
     return true;
 }
 
@@ -131,9 +134,9 @@ bool conversation_load(cJSON *messages, const conversation_file *f, error *err)
         valid = valid && message_is_valid(message);
         cJSON_AddItemToArray(messages, cJSON_Duplicate(message, true));
     }
-    return valid || fail(err, ERROR_SESSION,
-                         "%s is damaged or from another version; start afresh with --forget",
-                         f->path);
+    return valid ||
+           fail(err, ERROR_SESSION,
+                "%s is damaged or from another version; start afresh with --forget", f->path);
 }
 
 bool conversation_save(const conversation_file *f, const cJSON *messages, error *err)

@@ -29,7 +29,7 @@ typedef struct {
     FILE *lock;
 } conversation_file;
 
-/* Fails while another agent has it open. `session` must be a name that the broker has accepted. */
+/* Fails while another agent has it open. */
 bool conversation_file_open(conversation_file *out, const char *session, error *err);
 void conversation_file_free(conversation_file *f);
 /* Appends to `messages`; there may be nothing yet. */

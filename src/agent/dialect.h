@@ -21,7 +21,6 @@ typedef struct {
     const char *name;
     const char *key_variable, *url_variable;
     const char *default_url, *path;
-    const char *key_header;   /* what comes before the key */
     const char *fixed_header; /* or NULL */
     void (*write)(cJSON *body, const prompt *p);
     /* False if `body` is not a reply of this dialect. */

@@ -76,7 +76,6 @@ const dialect dialect_anthropic = {
     .url_variable = "ANTHROPIC_BASE_URL",
     .default_url = "https://api.anthropic.com",
     .path = "v1/messages",
-    .key_header = "x-api-key: ",
     .fixed_header = "anthropic-version: 2023-06-01",
     .write = write_request,
     .read = read_reply,

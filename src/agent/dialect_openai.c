@@ -66,7 +66,6 @@ const dialect dialect_openai = {
     .url_variable = "OPENAI_BASE_URL",
     .default_url = "https://api.openai.com/v1",
     .path = "chat/completions",
-    .key_header = "Authorization: Bearer ",
     .write = write_request,
     .read = read_reply,
 };

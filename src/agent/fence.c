@@ -45,7 +45,7 @@ static void add_block(cJSON *blocks, bytes language, const char *code)
     for (char *c = name; *c; c++)
         *c = (char)tolower((unsigned char)*c);
     cJSON *block = cJSON_CreateObject();
-    json_set_text(block, "lang", name);
+    json_set_text(block, "language", name);
     json_set_text(block, "code", code);
     cJSON_AddItemToArray(blocks, block);
 }

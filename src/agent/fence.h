@@ -3,6 +3,6 @@
 
 #include "base/json.h"
 
-/* `[{"lang", "code"}]`, with `lang` in lower case. A block with no language is left out, and so
- * is one that is never closed, since half a program may do what the whole would not. */
+/* `[{"language", "code"}]`, with `language` in lower case. A block with no language is left out,
+ * and so is one that is never closed, since half a program may do what the whole would not. */
 cJSON *fence_find_all(const char *text);

@@ -22,7 +22,8 @@ void model_free(model *m);
 /* What the model is told before the conversation. */
 typedef struct {
     const cJSON *tools;
-    char *with_tools, *without_tools;
+    const char *with_tools;
+    char *without_tools;
 } briefing;
 
 /* Fills `out->message`, which the caller provides. */

@@ -85,7 +85,7 @@ static size_t receive(char *data, size_t size, size_t count, void *context)
 
 static struct curl_slist *make_headers(const dialect *d, const char *key)
 {
-    autofree char *credential = key ? xformat("%s%s", d->key_header, key) : NULL;
+    autofree char *credential = key ? xformat("Authorization: Bearer %s", key) : NULL;
     const char *lines[] = {"Content-Type: application/json", "Accept: application/json",
                            "Expect:", d->fixed_header, credential};
     struct curl_slist *headers = NULL;
@@ -160,7 +160,8 @@ static bool fail_transfer(response *out, const server *s, CURLcode code, error *
         return fail(err, ERROR_MODEL, "the reply of %s is over %s; set --max-tokens", s->url,
                     format_size(MOST_REPLY_BYTES).text);
     out->worth_retrying = code != CURLE_PEER_FAILED_VERIFICATION;
-    return fail(err, ERROR_MODEL, "no reply from %s: %s; check %s", s->url, curl_easy_strerror(code),
+    return fail(err, ERROR_MODEL, "no reply from %s: %s; check %s", s->url,
+                curl_easy_strerror(code),
                 code == CURLE_OPERATION_TIMEDOUT ? "--request-timeout" : "--base-url");
 }
 

@@ -31,6 +31,8 @@ static const option model_options[] = {
 };
 
 static const option task_options[] = {
+    {"profile", 'p', OPTION_TEXT, AT(profile), "NAME|FILE",
+     "how to confine it (default: governed)"},
     {"file", 'f', OPTION_LIST, AT(files), "SRC[:DEST]", "copy a file or folder into /work"},
     {"out", 'o', OPTION_TEXT, AT(out), "DIR", "copy out what the agent creates or changes"},
     {"session", 's', OPTION_TEXT, AT(session), "NAME", "keep the sandbox and the conversation"},
@@ -43,17 +45,16 @@ static const option task_options[] = {
 static const command_line agent_line = {
     .usage = "agent [OPTIONS] TASK\nagent [OPTIONS] -",
     .description =
-        "Has a language model work on TASK in a sandbox, and prints its answer. Here the\n"
-        "default profile is governed. The key comes from OPENAI_API_KEY or ANTHROPIC_API_KEY.",
+        "Has a language model work on TASK in a sandbox, and prints its answer. The key\n"
+        "comes from OPENAI_API_KEY or ANTHROPIC_API_KEY.",
     .examples = "ctrun agent -m MODEL -f sales.csv -o out 'Total the sales by month'\n"
                 "ctrun agent -m MODEL --api anthropic -s report 'Now add a chart'\n"
                 "ctrun agent -m local --base-url http://127.0.0.1:8080/v1 'What is 2**100?'",
-    .options = {model_options, task_options, sandbox_option_table},
+    .options = {model_options, task_options},
 };
 
 void settings_free(settings *s)
 {
-    sandbox_options_free(&s->sandbox);
     strlist_free(&s->files);
     strlist_free(&s->prices);
     strlist_free(&s->operands);
@@ -72,9 +73,7 @@ static bool apply_default(settings *s, const option *o, const node *entry, error
     }
     scoped(strlist) flags = *(strlist *)place;
     *(strlist *)place = (strlist){0};
-    node_each (item, entry)
-        if (item->kind == NODE_TEXT)
-            strlist_add(place, item->text);
+    node_each(item, entry) if (item->kind == NODE_TEXT) strlist_add(place, item->text);
     bool is_list = entry->kind == NODE_LIST && ((strlist *)place)->count == entry->count;
     strlist_extend(place, &flags);
     return is_list || fail(err, ERROR_USAGE, "%s takes a list of %s", entry->key, o->value);
@@ -106,9 +105,9 @@ static bool read_defaults(settings *s, error *err)
     const node *api = node_get(root, "api");
     const char *own_api = api && api->text ? api->text : dialects[0]->name;
     bool other_api = s->api && strcasecmp(s->api, own_api) != 0;
-    node_each (entry, root)
-        if (!(other_api && entry == node_get(root, "base_url")) && !read_default(s, entry, err))
-            return document_blame(&s->defaults, entry, err);
+    node_each(entry, root) if (!(other_api && entry == node_get(root, "base_url")) &&
+                               !read_default(s, entry, err)) return document_blame(&s->defaults,
+                                                                                   entry, err);
     return true;
 }
 
@@ -137,11 +136,9 @@ static bool read_count(uint64_t *out, const char *text, const char *flag, uint64
 
 static bool open_server(settings *s, model *m, error *err)
 {
-    for (const dialect *const *d = dialects; *d; d++) {
-        autofree char *key = secret_withdraw((*d)->key_variable);
-        if (*d == m->dialect)
-            s->key = take(key);
-    }
+    s->key = secret_withdraw(m->dialect->key_variable);
+    for (const dialect *const *d = dialects; *d; d++)
+        free(secret_withdraw((*d)->key_variable));
     uint64_t timeout_ms;
     if (!parse_duration(&timeout_ms, s->request_timeout ? s->request_timeout : "10m", err) ||
         timeout_ms == 0)
@@ -172,7 +169,7 @@ static bool set_up_model(settings *s, model *m, error *err)
 
 bool settings_read(settings *out, model *m, char **argv, error *err)
 {
-    *out = (settings){.sandbox.profile = "governed", .most_steps = 20};
+    *out = (settings){.profile = "governed", .most_steps = 20};
     return options_parse(out, &out->operands, &agent_line, argv, err) && read_defaults(out, err) &&
            read_count(&out->most_steps, out->max_steps, "--max-steps", 1, err) &&
            set_up_model(out, m, err) && read_task(out, err);

@@ -2,13 +2,12 @@
 #pragma once
 
 #include "agent/model.h"
-#include "client/sandbox_options.h"
+#include "base/options.h"
 #include "profile/document.h"
 
 typedef struct {
-    sandbox_options sandbox;
     strlist files;
-    const char *out, *session;
+    const char *profile, *out, *session;
     bool forget, no_tools, json;
 
     const char *api, *base_url, *model, *fallback_model;

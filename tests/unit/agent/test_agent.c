@@ -30,7 +30,8 @@ static void finds_fenced_blocks(void **state)
         scoped(buffer) found = {0};
         const cJSON *block;
         cJSON_ArrayForEach (block, blocks)
-            buffer_printf(&found, "%s:%s", json_string(block, "lang"), json_string(block, "code"));
+            buffer_printf(&found, "%s:%s", json_string(block, "language"),
+                          json_string(block, "code"));
         assert_string_equal(buffer_text(&found), cases[i][1]);
     }
 }
@@ -55,12 +56,13 @@ static void a_rate_waits_for_the_oldest_that_must_go(void **state)
 static void refuses_bad_rates_and_prices(void **state)
 {
     (void)state;
-    static const char *const texts[] = {"",  "5",   "5/",     "0/m",     "5/0s",   "-1/m",
+    static const char *const texts[] = {"",   "5",   "5/",   "0/m",    "5/0s",    "-1/m",
                                         "m=", "m=1", "=1,2", "m=1,-2", "m=nan,1", "m=1,2x"};
     for (size_t i = 0; i < COUNT(texts); i++) {
         error err;
         assert_false(rate_parse(&(rate){0}, texts[i], &err));
-        assert_false(bill_open(&(bill){0}, &(strlist){(char *[]){(char *)texts[i], NULL}, 1}, &err));
+        assert_false(
+            bill_open(&(bill){0}, &(strlist){(char *[]){(char *)texts[i], NULL}, 1}, &err));
     }
 }
 

@@ -70,7 +70,8 @@ static bool is_abandoned(void *in_use, const char *sandbox_id, const char *broke
 static void tidy(broker *b)
 {
     scoped(strlist) in_use = {0};
-    sessions_tidy(&in_use, b->sessions);
+    if (!sessions_tidy(&in_use, b->sessions))
+        return;
     for (size_t i = 0; i < BACKEND_COUNT; i++)
         b->backends[i]->sweep(b->backends[i], is_abandoned, &in_use);
 }

@@ -65,10 +65,10 @@ bool sandbox_check(sandbox *s, error *err)
     return !s->lost;
 }
 
-static void lose(sandbox *s, const error *cause)
+void sandbox_lose(sandbox *s, const error *cause)
 {
-    shutdown(s->stream->fd, SHUT_RDWR);
     LOCKED(&s->lock);
+    shutdown(s->stream->fd, SHUT_RDWR);
     if (!s->lost && cause->code == ERROR_CONFINEMENT)
         s->loss = *cause;
     else if (!s->lost)
@@ -115,7 +115,7 @@ static void *read_stream(void *argument)
                sort_frame(s, &f, &cause))
             continue;
     }
-    lose(s, &cause);
+    sandbox_lose(s, &cause);
     sandbox_unref(s);
     return NULL;
 }
@@ -129,7 +129,7 @@ bool sandbox_write(sandbox *s, bytes frames, error *err)
             error cause = {0};
             if (errno == EAGAIN)
                 fail(&cause, ERROR_SANDBOX_LOST, "it has stopped reading");
-            lose(s, &cause);
+            sandbox_lose(s, &cause);
             return sandbox_check(s, err);
         }
         frames = (bytes){frames.data + written, frames.size - (size_t)written};

@@ -57,6 +57,8 @@ void sandbox_set_kept(sandbox *s, bool kept);
 bool sandbox_boot(sandbox *s, bytes boot, error *err);
 bool sandbox_await_booted(sandbox *s, error *err);
 
+/* Ends the stream, and gives its calls `cause` unless they have another. */
+void sandbox_lose(sandbox *s, const error *cause);
 /* True unless the stream has ended; `err` then says how. */
 bool sandbox_check(sandbox *s, error *err);
 /* Writes whole frames. */

@@ -2,7 +2,6 @@
  * it, and the sandbox is destroyed only after work.tar, and then the record, are on disk. */
 #include <errno.h>
 #include <fcntl.h>
-#include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -53,6 +52,7 @@ static bool record_sandbox(session *s, const sandbox *box, error *err)
         .name = xstrdup(s->name),
         .principal = xstrdup(s->principal),
         .last_used = time(NULL) - (time_t)(idle_ms / 1000),
+        .lost_at = box ? 0 : s->record.lost_at,
         .keep_ms = s->record.keep_ms,
         .disk_limit = s->record.disk_limit,
         .disk_bytes = s->disk_bytes,
@@ -88,9 +88,16 @@ static sandbox *reach_files(session *s, error *err)
     backend *engine = recorded_backend(s, err);
     sandbox *box =
         engine ? sandbox_recover(s->table->broker, engine, s->record.sandbox_id, err) : NULL;
-    if (!box && err->code == ERROR_NOT_FOUND)
-        err->code = ERROR_SESSION_LOST;
-    return box;
+    if (box || err->code != ERROR_NOT_FOUND)
+        return box;
+
+    /* `keep` counts from now, since the session may have been in use until a moment ago. */
+    if (!s->record.lost_at) {
+        s->record.lost_at = time(NULL);
+        session_record_write(&s->record, s->folder, err);
+    }
+    fail(err, ERROR_SESSION_LOST, "session \"%s\" has lost its container", s->name);
+    return NULL;
 }
 
 static void leave_files(const session *s, sandbox *box)
@@ -160,7 +167,7 @@ static bool bring_to_life(session *s, caller *c, plan *p, error *err)
 
     owned(sandbox) *box =
         pool_take(c->broker->pool, &p->spec, settings->pool.size, &c->progress, err);
-    bool restored;
+    bool restored, was_lost = s->record.lost_at != 0;
     s->record.keep_ms = settings->session.keep_ms;
     s->record.disk_limit = settings->limits.disk;
     if (!box || !restore_files(&restored, s, box, err) || !record_sandbox(s, box, err)) {
@@ -168,6 +175,9 @@ static bool bring_to_life(session *s, caller *c, plan *p, error *err)
         return false;
     }
     json_set_text(c->result, "session_state", restored ? "restored" : "new");
+    if (was_lost)
+        caller_warn(c, "session \"%s\" lost its last container, and goes on from %s", s->name,
+                    restored ? "its last saved copy" : "an empty /work");
     session_set_sandbox(s, take(box));
     return sandbox_become_session(s->sandbox, settings->session.keep_ms, restored, err);
 }
@@ -183,6 +193,10 @@ sandbox *session_attach(session *s, caller *c, plan *p, error *err)
     LOCKED(&s->moving);
     if (!s->binding.profile)
         session_binding_copy(&s->binding, &p->binding);
+    if (*s->loss.message) {
+        *err = s->loss;
+        return NULL;
+    }
     bool live = s->sandbox && sandbox_check(s->sandbox, err);
     if (live && spec_same_shape(&s->sandbox->spec, &p->spec)) {
         json_set_text(c->result, "session_state", "live");
@@ -197,8 +211,8 @@ sandbox *session_attach(session *s, caller *c, plan *p, error *err)
             s->name);
     else if (session_put_away(s, err))
         return bring_to_life(s, c, p, err) ? sandbox_ref(s->sandbox) : NULL;
-    else if (err->code == ERROR_SESSION_LOST)
-        admit_loss(s, err);
+    else if (err->code == ERROR_SESSION_LOST && !admit_loss(s, err))
+        s->loss = *err;
     return NULL;
 }
 
@@ -274,7 +288,7 @@ bool session_remove(session *s, error *err)
     /* A save that is stuck on the sandbox holds `moving`, and ends with the stream. */
     pthread_mutex_lock(&s->table->lock);
     if (s->sandbox)
-        shutdown(s->sandbox->stream->fd, SHUT_RDWR);
+        sandbox_lose(s->sandbox, &(error){.message = "its session was removed"});
     pthread_mutex_unlock(&s->table->lock);
 
     LOCKED(&s->moving);

@@ -19,8 +19,9 @@ void sessions_save_idle(sessions *all);
 /* Only those of `principal`, unless that is NULL. */
 bool sessions_save_all(sessions *all, const char *principal, error *err);
 /* Saves what dead brokers left in containers, and deletes what is past its `keep`. Appends the ids
- * of the sandboxes that still hold a session's files. */
-void sessions_tidy(strlist *in_use, sessions *all);
+ * of the sandboxes that still hold a session's files; false if a record could not be read, so that
+ * there may be more. */
+bool sessions_tidy(strlist *in_use, sessions *all);
 
 typedef enum { SESSION_EXISTING, SESSION_CREATE } session_access;
 

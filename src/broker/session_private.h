@@ -22,6 +22,7 @@ struct session {
     int lock;              /* on the folder, against other brokers; -1 until it is opened */
     session_record record; /* as on disk; its name is NULL if the session does not exist yet */
     session_binding binding;
+    error loss;   /* what the calls that overlap the news of a lost sandbox are told too */
     error damage; /* why the record cannot be read, if its message is not empty */
 };
 

@@ -70,6 +70,7 @@ bool session_record_read(session_record *out, const char *folder, error *err)
         .binding.profile = xstrdup(json_string(json, "profile")),
         .binding.language = xstrdup(json_string(json, "language")),
         .last_used = (time_t)json_count(json, "last_used"),
+        .lost_at = (time_t)json_count(json, "lost_at"),
         .keep_ms = json_count(json, "keep_ms"),
         .disk_limit = json_count(json, "disk_limit"),
         .disk_bytes = json_count(json, "disk_bytes"),
@@ -104,6 +105,8 @@ bool session_record_write(const session_record *r, const char *folder, error *er
     json_set_number(json, "keep_ms", (double)r->keep_ms);
     json_set_number(json, "disk_limit", (double)r->disk_limit);
     json_set_number(json, "disk_bytes", (double)r->disk_bytes);
+    if (r->lost_at)
+        json_set_number(json, "lost_at", (double)r->lost_at);
     if (r->sandbox_id) {
         cJSON *live = cJSON_AddObjectToObject(json, "sandbox");
         json_set_text(live, "id", r->sandbox_id);
@@ -118,6 +121,6 @@ bool session_record_write(const session_record *r, const char *folder, error *er
 /* While a sandbox holds the files, `last_used` on disk is only when it was started. */
 bool session_record_has_expired(const session_record *r)
 {
-    return r->name && !r->sandbox_id &&
-           (uint64_t)time(NULL) > (uint64_t)r->last_used + (r->keep_ms + 999) / 1000;
+    time_t since = r->sandbox_id ? r->lost_at : r->last_used;
+    return since > 0 && (uint64_t)time(NULL) > (uint64_t)since + (r->keep_ms + 999) / 1000;
 }

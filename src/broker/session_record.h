@@ -10,6 +10,7 @@ typedef struct {
     char *name, *principal;
     session_binding binding;
     time_t last_used;
+    time_t lost_at; /* when its last sandbox was found to have gone, or 0 */
     uint64_t keep_ms, disk_limit, disk_bytes;
     /* Set while a sandbox holds files that are newer than work.tar. */
     char *sandbox_id, *backend, *engine;

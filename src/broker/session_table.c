@@ -89,11 +89,17 @@ static bool load(session *s, uint64_t patience_ms, error *err)
     return true;
 }
 
+static bool is_live(session *s)
+{
+    LOCKED(&s->table->lock);
+    return s->sandbox != NULL;
+}
+
 session *session_open(sessions *all, const char *principal, const char *name, uint64_t patience_ms,
                       error *err)
 {
     session *s = hold_entry(all, principal, name);
-    if (load(s, patience_ms, err))
+    if (is_live(s) || load(s, patience_ms, err))
         return s;
     session_close(s);
     return NULL;
@@ -124,12 +130,6 @@ static bool exists(session *s)
 {
     LOCKED(&s->moving);
     return s->record.name || *s->damage.message;
-}
-
-static bool is_live(session *s)
-{
-    LOCKED(&s->table->lock);
-    return s->sandbox != NULL;
 }
 
 session *session_hold(caller *c, const char *name, session_access access, error *err)

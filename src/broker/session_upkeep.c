@@ -130,15 +130,18 @@ static void tidy(strlist *in_use, sessions *all, const session_record *r)
     session_close(s);
 }
 
-void sessions_tidy(strlist *in_use, sessions *all)
+bool sessions_tidy(strlist *in_use, sessions *all)
 {
     scoped(strlist) folders = {0};
     session_folders(&folders, all->broker->state_folder, NULL);
+    bool all_read = true;
     strlist_each (folder, &folders) {
         scoped(session_record) r = {0};
-        error ignored;
-        if (session_record_read(&r, folder, &ignored) &&
-            (r.sandbox_id || session_record_has_expired(&r)))
+        error problem;
+        if (!session_record_read(&r, folder, &problem))
+            all_read &= problem.code == ERROR_NOT_FOUND;
+        else if (r.sandbox_id || session_record_has_expired(&r))
             tidy(in_use, all, &r);
     }
+    return all_read;
 }

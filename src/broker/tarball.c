@@ -133,7 +133,8 @@ bool tarball_save(const char *path, sandbox *s, uint64_t most, error *err)
 static bool fail_damaged(archive *tar, error *err)
 {
     const char *cause = archive_error_string(tar);
-    return fail(err, ERROR_USAGE, "not a whole tar file: %s", cause ? cause : "it is damaged");
+    return fail(err, ERROR_USAGE, "not a whole, uncompressed tar file: %s",
+                cause ? cause : "it is damaged");
 }
 
 /* "./a/b/" is "a/b". The archive's own root comes out empty. */
@@ -200,15 +201,16 @@ static bool read_archive(int fd, channel *ch, uint64_t most, error *err)
 {
     owned(archive) *tar = archive_read_new();
     archive_read_support_format_tar(tar);
-    archive_read_support_filter_gzip(tar);
     if (lseek(fd, 0, SEEK_SET) < 0 || archive_read_open_fd(tar, fd, FRAME_CHUNK) != ARCHIVE_OK)
         return fail_damaged(tar, err);
 
     for (uint64_t size = 0;;) {
         archive_entry *header;
         int status = archive_read_next_header(tar, &header);
+        /* libarchive also takes the end of the file for the end of the archive. */
         if (status == ARCHIVE_EOF)
-            return true;
+            return archive_filter_bytes(tar, 0) > archive_read_header_position(tar) ||
+                   fail(err, ERROR_USAGE, "not a whole tar file: it has been cut short");
         if (status != ARCHIVE_OK && status != ARCHIVE_WARN)
             return fail_damaged(tar, err);
         size += 512 + (uint64_t)MAX(archive_entry_size(header), 0);

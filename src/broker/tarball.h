@@ -17,6 +17,6 @@ bool tarball_pack(const tar_output *out, sandbox *s, uint64_t most, error *err);
 /* Replaces `path` whole or not at all. The sandbox's programs are stopped meanwhile. */
 bool tarball_save(const char *path, sandbox *s, uint64_t most, error *err);
 
-/* Both read `fd` from its start, and take gzip too. Devices and pipes are left out. */
+/* Both read `fd` from its start. Devices and pipes are left out. */
 bool tarball_check(int fd, uint64_t most, error *err);
 bool tarball_unpack(sandbox *s, int fd, error *err);

@@ -221,7 +221,7 @@ static int load(char **argv)
 {
     static const command_line line = {
         "session load [OPTIONS] NAME FILE",
-        "Unpacks a tar file, plain or gzipped, into a session's /work. The session is created if\n"
+        "Unpacks an uncompressed tar file into a session's /work. The session is created if\n"
         "need be; files that the archive does not name stay. A FILE of - is stdin.",
         "ctrun session load bob alice.tar", .options = {sandbox_option_table, json_option}};
     scoped(invocation) i = {0};

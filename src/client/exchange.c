@@ -5,6 +5,7 @@
 #include <sys/ioctl.h>
 #include <sys/param.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/result.h"
@@ -121,11 +122,26 @@ static bool queue_input(exchange *x)
     return true;
 }
 
+static bool is_device(int fd)
+{
+    struct stat status;
+    return fstat(fd, &status) == 0 && S_ISCHR(status.st_mode);
+}
+
 static void relay_stdin(exchange *x)
 {
     buffer *out = &x->connection->out;
     ssize_t got = frame_put_read(out, FRAME_STDIN, x->channel, x->call->stdin_fd, FRAME_CHUNK);
-    x->stdin_ended = got == 0 || (got < 0 && errno != EAGAIN);
+    /* A terminal that has hung up, or that this process is in the background of, has just ended. */
+    int problem = got < 0 ? errno : 0;
+    if (problem && problem != EAGAIN && problem != EBADF &&
+        !(problem == EIO && is_device(x->call->stdin_fd))) {
+        errno = problem;
+        fail_errno(&x->trouble, ERROR_IO, "cannot read stdin");
+        cancel(x);
+        return;
+    }
+    x->stdin_ended = got <= 0 && problem != EAGAIN;
     if (x->stdin_ended)
         frame_put(out, FRAME_STDIN, x->channel, (bytes){0});
 }

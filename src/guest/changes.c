@@ -1,5 +1,6 @@
 #include "guest/changes.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <search.h>
 #include <string.h>
@@ -75,10 +76,14 @@ static void watch_folder(changes *c, const char *path)
 static void look_at(changes *c, const char *path, bool known_changed)
 {
     struct stat status;
-    if (lstat(path, &status) < 0 ||
+    bool present = lstat(path, &status) == 0;
+    c->stale |= !present && errno == EACCES && known_changed;
+    if (!present ||
         !(S_ISREG(status.st_mode) || S_ISLNK(status.st_mode) || S_ISDIR(status.st_mode))) {
         drop_file(c, path);
     } else if (S_ISDIR(status.st_mode)) {
+        if (c->unlocks && (status.st_mode & 0500) != 0500)
+            chmod(path, status.st_mode | 0500);
         if (c->watching)
             watch_folder(c, path);
         scoped(strlist) names = {0};
@@ -97,6 +102,8 @@ static void look_at(changes *c, const char *path, bool known_changed)
         record *file = find_or_add(&c->files, (record){.path = (char *)path}, compare_paths);
         if (known_changed || file->looks != looks)
             file->changed = ++c->generation;
+        /* An event names only one of a file's hard links. */
+        c->stale |= known_changed && status.st_nlink > 1;
         file->looks = looks;
         file->walk = c->walk;
     }
@@ -134,14 +141,14 @@ static void apply_event(changes *c, const struct inotify_event *event)
     bool of_folder = event->mask & IN_ISDIR;
     c->stale |= (event->mask & IN_Q_OVERFLOW) || (of_folder && (event->mask & IN_MOVED_FROM));
     record **slot = tfind(&(record){.watch = event->wd}, &c->folders, compare_watches);
-    if (!slot || c->stale)
+    if (!slot || (c->stale && of_folder))
         return;
 
     record *folder = *slot;
     if (event->mask & IN_IGNORED) {
         tdelete(folder, &c->folders, compare_watches);
         record_free(folder);
-    } else if (event->len > 0) {
+    } else if (event->len > 0 && (!of_folder || (event->mask & (IN_CREATE | IN_MOVED_TO)))) {
         autofree char *path = path_join(folder->path, event->name);
         /* A write through a mapping may move no timestamp, and shows only as the file is closed. */
         look_at(c, path, event->mask & (IN_MODIFY | IN_CLOSE_WRITE));
@@ -151,13 +158,16 @@ static void apply_event(changes *c, const struct inotify_event *event)
 /* Only the events that are there now: a busy background program must not hold the guest here. */
 static void apply_events(changes *c)
 {
-    int waiting = 0;
+    enum { MOST_FOLDER_EVENTS = 64 };
+    int waiting = 0, folder_events = 0;
     if (ioctl(c->inotify, FIONREAD, &waiting) < 0 || waiting == 0)
         return;
     autofree char *events = xcalloc((size_t)waiting, 1);
     ssize_t size = read(c->inotify, events, (size_t)waiting);
     for (const char *at = events; at < events + size;) {
         const struct inotify_event *event = (const void *)at;
+        /* Each new folder is walked, so past a few it is cheaper to walk once. */
+        c->stale |= (event->mask & IN_ISDIR) && ++folder_events > MOST_FOLDER_EVENTS;
         apply_event(c, event);
         at += sizeof *event + event->len;
     }

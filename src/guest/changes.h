@@ -14,6 +14,8 @@ typedef struct {
     void *files; /* a tsearch(3) tree, by path */
     uint64_t generation, walk;
     bool watching, stale;
+    bool
+        unlocks; /* the code is done with its folders, so their modes may be changed to read them */
     int inotify;
     void *folders; /* a tsearch(3) tree, by watch descriptor */
 } changes;

@@ -193,7 +193,10 @@ static bool drain(run *r)
         enter(r, RUN_STARTING, 0);
     } else {
         clean_up(r);
-        changes_since(&r->changed, &r->channel.guest->changes, r->mark);
+        guest *g = r->channel.guest;
+        g->changes.unlocks = g->keep_ms == 0;
+        changes_since(&r->changed, &g->changes, r->mark);
+        g->changes.unlocks = false;
         enter(r, RUN_LISTING, 0);
     }
     return true;

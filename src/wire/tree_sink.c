@@ -23,6 +23,7 @@ typedef struct {
 struct tree_sink {
     sink_kind kind;
     char *folder, *only;
+    mode_t umask;
     uint64_t entries, size, made;
 
     /* Neighbours share a folder, so the last one stays open. */
@@ -51,9 +52,21 @@ static tree_sink *sink_new(sink_kind kind, const char *folder, const char *only,
     return sink;
 }
 
+/* umask(2) reads only by setting, which other threads would see. */
+static mode_t read_umask(void)
+{
+    scoped(buffer) status = {0};
+    error ignored;
+    file_read(&status, "/proc/self/status", MIB, &ignored);
+    const char *line = strstr(buffer_text(&status), "\nUmask:");
+    return line ? (mode_t)strtoul(line + strlen("\nUmask:"), NULL, 8) : 077;
+}
+
 tree_sink *tree_sink_new_guarded(const char *folder, const char *only)
 {
-    return sink_new(SINK_GUARDED, folder, only, -1);
+    tree_sink *sink = sink_new(SINK_GUARDED, folder, only, -1);
+    sink->umask = read_umask();
+    return sink;
 }
 
 tree_sink *tree_sink_new_trusting(const char *folder)
@@ -241,8 +254,9 @@ static bool begin_entry(tree_sink *sink, const tree_entry *entry, error *err)
     if (entry->mode == ENTRY_USUAL_MODE)
         sink->current.mode = replaces_file ? old.st_mode & 0777 : 0644;
     if (guarded) {
-        /* The sandbox's umask and clock are not the caller's. */
-        sink->current.mode &= replaces_file ? old.st_mode | 0755 : 0755;
+        /* Nobody gets more rights than they had, or than the caller's umask gives. */
+        mode_t usual = replaces_file ? old.st_mode : 0644 & ~sink->umask;
+        sink->current.mode &= usual | 0700 | (usual & 0044) >> 2;
         sink->current.mtime_ns = 0;
     }
 
@@ -255,9 +269,9 @@ static bool begin_entry(tree_sink *sink, const tree_entry *entry, error *err)
     }
     if (guarded && sink->replaces && !replaces_file)
         return refuse(sink, "a link or a special file is in its place");
-    /* A copy of a folder may replace the read-only files of an earlier copy, as tar does. */
-    bool copies_folder = !guarded && sink->entries > 1;
-    if (replaces_file && !copies_folder && faccessat(sink->parent, leaf, W_OK, 0) < 0)
+    /* A read-only file may replace its own earlier copy. */
+    bool is_recopy = !guarded && entry->mode != ENTRY_USUAL_MODE && !(entry->mode & 0200);
+    if (replaces_file && !is_recopy && faccessat(sink->parent, leaf, W_OK, 0) < 0)
         return fail_write(sink, err);
     return make_draft(sink, entry, err);
 }

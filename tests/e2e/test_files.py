@@ -162,3 +162,19 @@ def test_a_change_through_a_mapping_comes_out(ctrun, here):
     code = "import mmap; f = open('d', 'r+b'); m = mmap.mmap(f.fileno(), 0); m[0] = m[0] - 32"
     ctrun.ok("exec", "--here", "-c", code)
     assert tree(here) == {"d": b"Hello"}
+
+
+def test_a_private_file_stays_private_and_a_locked_folder_still_comes_out(ctrun, here):
+    (here / "key").write_text("old")
+    (here / "key").chmod(0o600)
+    script = "echo new > key; mkdir d; echo z > d/z; chmod 0 d"
+    ctrun.ok("run", "-o", ".", "sh", "-c", script, umask=0o027)
+    assert tree(here) == {"key": b"new\n", "d/z": b"z\n"}
+    assert [(here / name).stat().st_mode & 0o777 for name in ("key", "d/z")] == [0o600, 0o640]
+
+
+def test_stdin_that_cannot_be_read_is_not_an_empty_one(ctrun, here):
+    folder = os.open(here, os.O_RDONLY)
+    with ctrun.spawn("run", "cat", stdin=folder) as process:
+        assert (process.wait(), b"cannot read stdin" in process.stderr.read()) == (125, True)
+    os.close(folder)

@@ -95,7 +95,9 @@ def test_a_lost_container_is_never_a_silently_empty_workspace(new_ctrun, was_sav
     told = sh(ctrun, "s", "touch ran")["error"]
     assert told["code"] == "session_lost"
     assert ("are restored" if was_saved else "no saved copy") in told["message"]
-    assert sh(ctrun, "s", "ls")["stdout"] == ("saved\n" if was_saved else "")
+    after = sh(ctrun, "s", "ls")
+    assert after["stdout"] == ("saved\n" if was_saved else "")
+    assert "lost its last container" in after["notices"][0]
 
 
 def test_a_failed_save_keeps_the_container(new_ctrun):
@@ -126,9 +128,9 @@ def test_save_writes_a_plain_tar_that_load_reads(ctrun, tmp_path):
     assert sh(ctrun, "copy", "cat d/f")["stdout"] == "text\n"
 
 
-def archive_of(files, mode="w"):
+def archive_of(files):
     packed = io.BytesIO()
-    with tarfile.open(fileobj=packed, mode=mode) as archive:
+    with tarfile.open(fileobj=packed, mode="w", format=tarfile.GNU_FORMAT) as archive:
         for name, content in files.items():
             entry = tarfile.TarInfo(name)
             entry.size = len(content)
@@ -137,9 +139,9 @@ def archive_of(files, mode="w"):
 
 
 def test_load_takes_other_tools_archives_and_changes_nothing_for_a_bad_one(ctrun):
-    ctrun.ok("session", "load", "loaded", "-", input=archive_of({"./d/ü": b"good"}, "w:gz"))
+    ctrun.ok("session", "load", "loaded", "-", input=archive_of({"./d/ü": b"good"}))
     whole = archive_of({"d/ü": b"bad", "big": b"x" * 100_000})
-    for bad in (whole[:50_000], b"not an archive", archive_of({"d/ü": b"bad", "../up": b""})):
+    for bad in (whole[:50_000], whole[:1024], b"junk", archive_of({"d/ü": b"bad", "../up": b""})):
         assert ctrun("session", "load", "loaded", "-", input=bad).returncode == 125
     assert sh(ctrun, "loaded", "ls; cat d/ü")["stdout"] == "d\ngood"
 

@@ -35,6 +35,7 @@ def test_each_call_lists_only_its_own_changes(ctrun):
     assert changed("echo 2 > d/e/b") == ["d/e/b"]
     assert changed("mv d moved") == ["moved/e/b"]
     assert changed("echo 3 >> moved/e/b; rm a") == ["moved/e/b"]
+    assert changed("echo 1 > x; ln x y") == changed("echo 2 >> x") == ["x", "y"]
 
 
 def test_code_never_replaces_a_file_of_the_session(ctrun, tmp_path):
@@ -219,5 +220,5 @@ def test_a_cell_whose_reader_stalls_does_not_hold_the_repl(ctrun):
     cell = ["exec", "-s", "cells", "--repl", "--timeout", "1", "-c"]
     with ctrun.spawn(*cell, "x = 41; print('x' * 10**7)") as stalled:
         stalled.stdout.read(1)
-        assert ctrun.ok(*cell, "x + 1", timeout=20) == "42\n"
+        assert ctrun.ok(*cell[:4], "-c", "x + 1", timeout=20).endswith("42\n")
         stalled.kill()

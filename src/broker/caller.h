@@ -1,6 +1,7 @@
 /* A front end's connection, and the call that it is making now. */
 #pragma once
 
+#include "base/crypto.h"
 #include "broker/broker.h"
 #include "wire/frame.h"
 
@@ -18,8 +19,9 @@ typedef struct {
     cJSON *request, *result;
     buffer code;
 
-    sandbox *held;  /* for the next call, under `hold` */
-    sandbox *spent; /* to be destroyed once the caller has its answer */
+    sandbox *held;      /* for the next call, under `hold` */
+    sha256_digest heir; /* stands for the calls that may have it */
+    sandbox *spent;     /* to be destroyed once the caller has its answer */
 } caller;
 
 /* Takes over `fd`. */

@@ -21,6 +21,22 @@ bool lease_plan(lease *out, caller *c, session_access access, error *err)
     return out->session && session_plan(&out->plan, out->session, c, err);
 }
 
+/* A held sandbox never passes to another principal, nor a kept build to another program. */
+static sha256_digest heir(const caller *c, bool same_program)
+{
+    autofree char *command = json_format(json_get(c->request, "command"));
+    autofree char *text =
+        xformat("%s %s %s", same_program ? sha256_of(buffer_bytes(&c->code)).hex : "",
+                same_program ? command : "", caller_principal(c));
+    return sha256_of(bytes_of(text));
+}
+
+static bool may_inherit(const caller *c)
+{
+    return text_equal(c->heir.hex, heir(c, false).hex) ||
+           text_equal(c->heir.hex, heir(c, true).hex);
+}
+
 static bool acquire_single_use(lease *l, error *err)
 {
     caller *c = l->caller;
@@ -34,7 +50,8 @@ static bool acquire_single_use(lease *l, error *err)
 
     owned(sandbox) *held = take(c->held);
     error ignored;
-    if (held && spec_equal(&held->spec, &p->spec) && sandbox_check(held, &ignored)) {
+    if (held && may_inherit(c) && spec_equal(&held->spec, &p->spec) &&
+        sandbox_check(held, &ignored)) {
         l->sandbox = take(held);
         l->reused = true;
         return true;
@@ -66,7 +83,10 @@ void lease_free(lease *l)
             sandbox_unref(l->sandbox);
         session_release(l->session, c->result);
     } else if (l->sandbox) {
-        *(l->sound && json_is_true(c->request, "hold") ? &c->held : &c->spent) = l->sandbox;
+        bool holds = l->sound && json_is_true(c->request, "hold");
+        *(holds ? &c->held : &c->spent) = l->sandbox;
+        if (holds)
+            c->heir = heir(c, json_is_true(c->request, "keep_build"));
     }
     plan_free(&l->plan);
 }

@@ -52,7 +52,9 @@ static void describe_languages(buffer *out, const offer *o, const workspace *fir
          &others, NULL);
 
     tell(out, "Python packages ready to import", &p->pool.preload,
-         p->image ? NULL : "Count only on each language's standard library.");
+         p->image || p->network.allow.count > 0
+             ? NULL
+             : "Count only on each language's standard library.");
     tell(out, "`packages` can add", &p->packages.allow, NULL);
 }
 
@@ -69,6 +71,7 @@ void describe_offer(buffer *out, const offer *o)
     buffer_append_text(
         out, o->terms->fresh ? " Each call gets a fresh sandbox, so pass what it needs in `files`."
                              : " Files in /work last from call to call; `cd` and exports do not.");
+    tell(out, "`repl` works for", &o->repl_languages, NULL);
     if (o->terms->out)
         buffer_printf(out, " The user gets what you write under /work, in %s.", o->terms->out);
     buffer_printf(out, " Output past %s loses its middle.", format_size(REPLY_MOST_TEXT).text);
@@ -81,8 +84,10 @@ void describe_offer(buffer *out, const offer *o)
         const profile *p = &w->settings;
         buffer_printf(out, "\n\nProfile %s%s", p->name,
                       w == o->workspaces && o->profiles.count > 1 ? " (the default)" : "");
-        buffer_printf(out, "%s%s.", p->description ? ": " : "",
-                      p->description ? p->description : "");
+        /* A shipped description speaks of single runs, unless it is about the profile's image. */
+        if (p->description && (p->path || p->image))
+            buffer_printf(out, ": %s", p->description);
+        buffer_append_text(out, ".");
         describe_languages(out, o, w, (size_t)(next - w));
         describe_access(out, p);
         describe_limits(out, &p->limits);

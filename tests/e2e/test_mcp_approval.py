@@ -94,3 +94,22 @@ def test_a_question_expires(new_ctrun):
         record = wait_until(lambda: ctrun("audit", "tail", "--json").stdout.strip())
         assert json.loads(record)["approved"] is False
         assert retry(server, asked, YES)["resultType"] == "input_required"
+
+
+def test_without_forms_a_profile_can_queue_the_question(ctrun):
+    queued = ctrun.profile("queued", "policy: {queue: true}", extends="governed")
+    with Server(ctrun, "-p", queued) as server:
+        server.start("tools/call", **RISKY, _meta={"progressToken": "p"})
+        progress = server.receive()
+        assert progress["method"] == "notifications/progress"
+        assert progress["params"]["progressToken"] == "p"
+        (waiting,) = ctrun.json("approvals ls")
+        ctrun.ok("approvals", "allow", waiting["id"])
+        assert text_of(server.receive()["result"]) == "ran\n"
+
+
+def test_waiting_calls_are_bounded(ctrun):
+    with Server(ctrun, "-p", "governed", version=STATELESS, capabilities=FORMS) as server:
+        asked = [ask(server) for _ in range(64)]
+        assert "64 calls are under way" in server.refusal("list_files")
+        assert text_of(retry(server, asked[0], YES)) == "ran\n"

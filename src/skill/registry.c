@@ -69,7 +69,9 @@ cJSON *registry_read(const char *name, error *err)
 {
     autofree char *path = find_record(name, err);
     scoped(buffer) text = {0};
-    if (!path || !file_read(&text, path, MOST_RECORD_BYTES, err)) {
+    if (!path)
+        return NULL;
+    if (!file_read(&text, path, MOST_RECORD_BYTES, err)) {
         if (err->code == ERROR_NOT_FOUND)
             fail_unknown(err, name);
         return NULL;

@@ -32,6 +32,8 @@ static bool check_container(const cJSON *container, bool must_last, error *err)
                     text_or_empty(container, "image"), text_or_empty(waiting, "message"));
     if (strstr(reason, "Error"))
         return fail(err, ERROR_ENGINE, "%s", text_or_empty(waiting, "message"));
+    if (!must_last && json_number(ended, "exitCode", 0) == EXIT_CTRUN_ERROR)
+        return fail(err, ERROR_CONFINEMENT, "%s", text_or_empty(ended, "message"));
     if (ended && (must_last || json_number(ended, "exitCode", 0) != 0))
         return fail(err, ERROR_ENGINE, "its container \"%s\" ended (%s) %s",
                     text_or_empty(container, "name"), text_or_empty(ended, "reason"),

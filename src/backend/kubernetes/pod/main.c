@@ -17,6 +17,7 @@
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/un.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 
 #include "backend/kubernetes/pod/layout.h"
@@ -36,6 +37,11 @@ static const struct sockaddr_un meeting_place = {AF_UNIX, "\0ctrun"};
 
 static bool cut_network(error *err)
 {
+    /* A pod that has been given its node's network has the node's name too. */
+    struct utsname machine;
+    if (uname(&machine) < 0 || !text_equal(machine.nodename, POD_HOSTNAME))
+        return fail(err, ERROR_CONFINEMENT, "the pod has no network namespace of its own");
+
     autoclose int fd = socket(AF_UNIX, SOCK_DGRAM, 0);
     struct if_nameindex *all = if_nameindex();
     bool cut = all != NULL;

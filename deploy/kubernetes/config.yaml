@@ -1,0 +1,2 @@
+backend: kubernetes
+registry: registry.example.com/ctrun

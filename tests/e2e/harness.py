@@ -80,6 +80,9 @@ def docker(*words, **options):
 
 
 def container_exists(container_id):
+    if os.environ.get("CTRUN_TEST_TARGET") == "kubernetes":
+        command = ["kubectl", "get", "pod", container_id, "--ignore-not-found", "--output=name"]
+        return bool(subprocess.check_output(command))
     return bool(docker("ps", "-aq", "--filter", f"id={container_id}").strip())
 
 

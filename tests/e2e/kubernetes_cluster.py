@@ -30,12 +30,21 @@ def pod_exists(name):
 
 
 @contextlib.contextmanager
-def running(_folder=None, images=()):
-    """Yields the variables that select it. One that the script has already started is left up."""
+def running():
+    """One that the script has already started is used, and left up."""
     with contextlib.ExitStack() as stack:
         if not FOLDER.exists():
             stack.callback(node, "down")
             node("up")
-        if images:
-            node("import", *images)
+        yield
+
+
+@contextlib.contextmanager
+def target(_):
+    """For targets.py."""
+    with running():
+        present = node("enter", "ctr", "--namespace=k8s.io", "images", "list", "--quiet")
+        for name in (ROOT / "scripts/lists/test.images").read_text().split():
+            if f"/ctrun/{name}:" not in present:
+                node("import", f"ctrun/{name}")
         yield {"KUBECONFIG": KUBECONFIG, "CTRUN_TEST_CONFIG": SETTINGS}

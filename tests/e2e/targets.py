@@ -6,6 +6,7 @@ import tempfile
 from fnmatch import fnmatchcase
 from pathlib import Path
 
+import kubernetes_cluster
 import private_engines
 import pytest
 
@@ -15,6 +16,7 @@ TARGETS = {
     "gvisor": private_engines.gvisor,
     "ssh": private_engines.ssh,
     "tls": private_engines.tls,
+    "kubernetes": kubernetes_cluster.target,
     # scripts/test-vm has booted it, and this runs inside.
     "vm": lambda _: contextlib.nullcontext({}),
 }

@@ -56,20 +56,20 @@ static bool resolve_image(backend *base, confinement *c, const image_query *quer
     return true;
 }
 
-/* It does not wait for the kubelet: once the API server has agreed, the pod goes whatever happens.
- */
-static bool delete_pod(const cluster *where, const char *pod, error *err)
+/* Once the API server has agreed, the pod goes whether or not anyone waits for it. */
+static bool delete_pod(const cluster *where, const char *pod, bool wait)
 {
-    return kubectl_run(NULL, &where->at,
-                       WORDS("delete", "pod", pod, "--ignore-not-found", "--wait=false"),
-                       (bytes){0}, REQUEST_PATIENCE_MS, err);
+    error ignored;
+    return kubectl_run(
+        NULL, &where->at,
+        WORDS("delete", "pod", pod, "--ignore-not-found", wait ? "--wait" : "--wait=false"),
+        (bytes){0}, REQUEST_PATIENCE_MS, &ignored);
 }
 
-static void delete_persistently(const cluster *where, const char *pod)
+static void delete_persistently(const cluster *where, const char *pod, bool wait)
 {
     uint64_t deadline = clock_ms() + DELETE_PATIENCE_MS;
-    error err;
-    while (!delete_pod(where, pod, &err) && clock_ms() < deadline)
+    while (!delete_pod(where, pod, wait) && clock_ms() < deadline)
         sleep(1);
 }
 
@@ -78,19 +78,18 @@ static guest_link *launch(kubernetes *self, const cluster *where, const confinem
     autofree char *pod = xformat(POD_PREFIX "%s-%s", where->id, random_id_new().text);
     owned(cJSON) *manifest = manifest_new(pod, c, where->registry, &self->identity);
     autofree char *text = json_format(manifest);
-    error ignored;
     if (!kubectl_run(NULL, &where->at, WORDS("create", "--validate=false", "--filename=-"),
                      bytes_of(text), REQUEST_PATIENCE_MS, err)) {
         /* Only the answer may have been lost. */
         if (err->code != ERROR_ENGINE_ACCESS)
-            delete_pod(where, pod, &ignored);
+            delete_pod(where, pod, false);
         return NULL;
     }
 
     guest_link *link =
         startup_await(&where->at, pod, err) ? link_to_new_guest(&where->at, pod, err) : NULL;
     if (!link)
-        delete_persistently(where, pod);
+        delete_persistently(where, pod, false);
     return link;
 }
 
@@ -135,7 +134,7 @@ static guest_link *recover(backend *base, const char *pod, error *err)
     if (text_equal(buffer_text(&phase), "Running") || text_equal(buffer_text(&phase), "Unknown"))
         return link_to_recovery(&where.at, pod, err);
 
-    delete_pod(&where, pod, err);
+    delete_pod(&where, pod, false);
     fail(err, ERROR_NOT_FOUND, "the pod has ended, and its files have gone with it");
     return NULL;
 }
@@ -146,7 +145,7 @@ static void destroy(backend *base, const char *pod)
     scoped(cluster) where = {0};
     error ignored;
     if (cluster_of_pod(&where, pod, &ignored))
-        delete_persistently(&where, pod);
+        delete_persistently(&where, pod, true);
 }
 
 static void sweep_cluster(const kubernetes *self, const cluster *where, sweep_filter *abandoned,
@@ -166,7 +165,7 @@ static void sweep_cluster(const kubernetes *self, const cluster *where, sweep_fi
         const char *name = json_string(metadata, "name");
         const char *broker = json_string(json_get(metadata, "labels"), BROKER_LABEL);
         if (name && broker && abandoned(context, name, broker))
-            delete_pod(where, name, &ignored);
+            delete_pod(where, name, false);
     }
 }
 

@@ -48,6 +48,11 @@ EXCEPTIONS = [
         "test_confinement.py::test_a_flood_of_empty_files_*",
         "Podman cannot cap the files in a tmpfs, so the flood ends as `oom`",
     ),
+    *(
+        ("kubernetes", pattern, reason)
+        for reason, patterns in kubernetes_cluster.EXCEPTIONS.items()
+        for pattern in patterns
+    ),
 ]
 
 TARGET = os.environ.get("CTRUN_TEST_TARGET")

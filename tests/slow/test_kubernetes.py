@@ -153,6 +153,14 @@ def test_a_deleted_pod_is_reported(ctrun):
     assert ctrun.json("run", "-s", "s", "true")["status"] == "ok"
 
 
+def test_a_killed_caller_takes_its_pod_along(ctrun):
+    with ctrun.spawn("run", "--timeout", 100, "sh", "-c", "echo; sleep 100") as call:
+        call.stdout.readline()
+        assert pods_of(ctrun)
+        call.kill()
+    wait_until(lambda: not pods_of(ctrun), 60)
+
+
 def test_the_next_broker_recovers_sessions_and_sweeps_the_rest(ctrun):
     start_session(ctrun)
     ctrun.ok("warm", "-p", ctrun.profile("one", "pool: {size: 1}"))

@@ -36,10 +36,12 @@ static void on_signal(int number)
 static bool leave_folder(error *err)
 {
     autofree char *state = paths_state(), *docker_config = endpoint_docker_config();
+    autofree char *certificates = endpoint_certificates();
     const char *home = getenv("CTRUN_HOME");
     if (home && *home)
         setenv("CTRUN_HOME", dirname(state), true);
     setenv("DOCKER_CONFIG", docker_config, true);
+    setenv("DOCKER_CERT_PATH", certificates, true);
     return chdir("/") == 0 || fail_errno(err, ERROR_BROKER, "cannot enter /");
 }
 

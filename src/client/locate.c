@@ -75,6 +75,7 @@ static char *socket_name(error *err)
     error problem = {0};
     endpoint_resolve(&engine, &problem);
     buffer_append_text(&identity, engine.url ? engine.url : problem.message);
+    buffer_append_text(&identity, engine.certificates ? engine.certificates : "");
     return xformat("%016" PRIx64 ".sock", text_hash(buffer_bytes(&identity)));
 }
 

@@ -52,9 +52,11 @@ def test_bytes_cross_whole_both_ways(request, new_ctrun, route):
 def test_connections_share_one_login(ssh, new_ctrun):
     folder, variables = ssh
     ctrun = new_ctrun(**variables)
-    ctrun.ok("run", "-s", "one", "true")
+    # Past ten connections at once, sshd makes each log in.
+    profile = ctrun.profile("few", "pool: {size: 0}")
+    ctrun.ok("run", "-p", profile, "-s", "one", "true")
     logins = (folder / "log").read_text().count("Accepted publickey")
-    ctrun.ok("run", "-s", "two", "true")
+    ctrun.ok("run", "-p", profile, "-s", "two", "true")
     assert (folder / "log").read_text().count("Accepted publickey") == logins
 
 
@@ -99,6 +101,13 @@ def test_server_of_another_authority_is_refused(tls, new_ctrun, tmp_path):
         shutil.copy(folder / name, tmp_path)
     error = refusal(new_ctrun(**variables | {"DOCKER_CERT_PATH": str(tmp_path)}), *ONCE)
     assert "certificate" in error["message"]
+
+
+def test_corrected_certificates_take_effect_at_once(tls, new_ctrun, tmp_path):
+    folder, variables = tls
+    ctrun = new_ctrun(**variables | {"DOCKER_CERT_PATH": str(tmp_path)})
+    assert refusal(ctrun, "--pull=never")["code"] == "engine_unavailable"
+    ctrun.ok("run", "true", env={"DOCKER_CERT_PATH": folder.name}, cwd=folder.parent)
 
 
 def test_server_of_another_name_is_refused(tls, new_ctrun):

@@ -20,12 +20,14 @@ typedef struct {
     cJSON *body;
     job job;
     booking place;
-    int events; /* where the lines are written, or -1 */
+    client *own; /* the connection for its cases */
+    int events;  /* where the lines are written, or -1 */
 } execution;
 
 static void execution_free(execution *x)
 {
     booking_free(&x->place);
+    client_disown(&x->own);
     job_free(&x->job);
     cJSON_Delete(x->body);
     close_fd(&x->events);
@@ -103,7 +105,7 @@ static bool send_output(void *context, int stream, bytes data)
 }
 
 /* A connection that has run cases may still hold this tenant's sandbox, so it is never shared. */
-static cJSON *perform_next(execution *x, client **own)
+static cJSON *perform_next(execution *x)
 {
     client_call call = {.context = x};
     if (json_is_true(x->body, "stream"))
@@ -115,15 +117,15 @@ static cJSON *perform_next(execution *x, client **own)
         return request_perform(x->request, call);
 
     call.cancel_fd = peer_cancellation(x->request->peer, &err);
-    if (call.cancel_fd < 0 || (!*own && !(*own = client_connect(BROKER_SHARED, &err))))
+    if (call.cancel_fd < 0 || (!x->own && !(x->own = client_connect(BROKER_SHARED, &err))))
         return result_from_error(&err);
-    return client_perform(*own, &call);
+    return client_perform(x->own, &call);
 }
 
-static cJSON *run_next(execution *x, client **own)
+static cJSON *run_next(execution *x)
 {
     uint64_t started = clock_us();
-    cJSON *result = perform_next(x, own);
+    cJSON *result = perform_next(x);
     metrics_count_run(x->request->tenant, json_string(result, "status"), clock_us() - started);
     if (json_get(x->body, "id"))
         json_set(result, "id", job_id(x->body));
@@ -133,9 +135,8 @@ static cJSON *run_next(execution *x, client **own)
 static void *write_events(void *argument)
 {
     owned(execution) *x = argument;
-    owned(client) *own = NULL;
     for (size_t left = job_run_count(&x->job); left > 0;) {
-        cJSON *result = run_next(x, &own);
+        cJSON *result = run_next(x);
         left = text_equal(json_string(result, "status"), "cancelled") ? 0 : left - 1;
         if (left == 0) {
             ledger_settle(&x->place, result);
@@ -188,7 +189,7 @@ bool handle_exec(request *r, error *err)
     if (x->job.cases || json_is_true(x->body, "stream"))
         return start_events(&x, err);
 
-    owned(cJSON) *result = run_next(x, NULL);
+    owned(cJSON) *result = run_next(x);
     ledger_settle(&x->place, result);
     reply_result(r, result);
     return true;

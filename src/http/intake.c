@@ -51,7 +51,7 @@ static bool take_share(request *r)
                     r->grant.rate.count, format_duration(r->grant.rate.period_ms).text);
         return reply_retry_after(r, wait, "rate_limited", message);
     }
-    if (r->route->access == FOR_A_RUN && !(r->has_run = tenant_take(t, &t->runs, 1, r->grant.runs)))
+    if (r->route->access == FOR_A_RUN && !tenant_take(t, &t->runs, &r->runs, 1, r->grant.runs))
         return refuse_as_too_many(r, "runs or transfers", r->grant.runs);
 
     size_t connections = 2 * r->grant.runs + SPARE_CONNECTIONS;
@@ -90,9 +90,9 @@ void intake_admit(request *r, const char *method, const char *path)
 static bool hold_in_memory(request *r, bytes piece)
 {
     tenant *t = r->tenant;
-    if (!tenant_take(t, &t->body_bytes, piece.size, BODIES_IN_MEMORY * r->limits->most_body))
+    uint64_t most = BODIES_IN_MEMORY * r->limits->most_body;
+    if (!tenant_take(t, &t->body_bytes, &r->body_bytes, piece.size, most))
         return refuse_as_too_many(r, "bodies of the largest size", BODIES_IN_MEMORY);
-    r->held += piece.size;
     buffer_append(&r->body, piece.data, piece.size);
     return true;
 }

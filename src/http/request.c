@@ -14,12 +14,10 @@ static const char json_type[] = "application/json";
 void request_finish_work(request *r)
 {
     buffer_free(&r->body);
-    if (r->has_run)
-        tenant_give_back(r->tenant, &r->tenant->runs, 1);
-    if (r->held > 0)
-        tenant_give_back(r->tenant, &r->tenant->body_bytes, r->held);
-    r->has_run = false;
-    r->held = 0;
+    if (!r->tenant)
+        return;
+    tenant_give_back(r->tenant, &r->tenant->runs, &r->runs);
+    tenant_give_back(r->tenant, &r->tenant->body_bytes, &r->body_bytes);
 }
 
 void request_free(request *r)

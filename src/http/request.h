@@ -22,8 +22,7 @@ typedef struct {
 
     tenant *tenant;
     grant grant;
-    bool has_run;  /* it counts among the tenant's runs */
-    uint64_t held; /* what it counts toward the tenant's bodies in memory */
+    uint64_t runs, body_bytes; /* its shares of the tenant's counts */
 
     uint64_t body_size;
     buffer body;

@@ -105,16 +105,18 @@ unsigned tenant_pace(tenant *t, rate limit)
     return (unsigned)((rate_take(&t->repaid_us, limit, clock_us()) + 999999) / 1000000);
 }
 
-bool tenant_take(tenant *t, uint64_t *count, uint64_t amount, uint64_t most)
+bool tenant_take(tenant *t, uint64_t *count, uint64_t *share, uint64_t amount, uint64_t most)
 {
     LOCKED(&t->lock);
     bool fits = *count + amount <= most;
-    *count += fits ? amount : 0;
+    *count = fits ? *count + amount : *count - *share;
+    *share = fits ? *share + amount : 0;
     return fits;
 }
 
-void tenant_give_back(tenant *t, uint64_t *count, uint64_t amount)
+void tenant_give_back(tenant *t, uint64_t *count, uint64_t *share)
 {
     LOCKED(&t->lock);
-    *count -= amount;
+    *count -= *share;
+    *share = 0;
 }

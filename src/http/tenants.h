@@ -28,6 +28,8 @@ tenant *tenants_identify(grant *out, const char *token, error *err);
 
 /* Returns 0 and counts a request, or else the seconds to wait. */
 unsigned tenant_pace(tenant *t, rate limit);
-/* Adds `amount` to one of the tenant's counts, unless that would take it past `most`. */
-bool tenant_take(tenant *t, uint64_t *count, uint64_t amount, uint64_t most);
-void tenant_give_back(tenant *t, uint64_t *count, uint64_t amount);
+/* Adds `amount` to one of the tenant's counts, and to a request's share of it. A request that would
+ * take the count past `most` loses its whole share in the same step, so that the others can go on.
+ */
+bool tenant_take(tenant *t, uint64_t *count, uint64_t *share, uint64_t amount, uint64_t most);
+void tenant_give_back(tenant *t, uint64_t *count, uint64_t *share);

@@ -128,6 +128,14 @@ def latency_row(
     return ratio_row(case, spread(ours), baseline, median(theirs) / median(ours), target)
 
 
+def slowdown_row(case: str, ours: list[float], name: str, usual: list[float], most: float) -> Row:
+    ratio = median(ours) / median(usual)
+    result = f"{ratio:.2f}× as long"
+    return Row(
+        case, spread(ours), f"{name} {spread(usual)}", result, f"at most {most:g}×", ratio <= most
+    )
+
+
 def ceiling_row(case: str, value: float, unit: str, most: float) -> Row:
     return Row(case, f"{value:.3g} {unit}", "", "", f"under {most:g} {unit}", value < most)
 

@@ -17,26 +17,17 @@ from measure import (
     command,
     in_turns,
     latency_row,
-    median,
     output_of,
     pipeline,
     running_container,
     seconds,
-    spread,
+    slowdown_row,
     write_profile,
 )
 
 CODE = "print(6 * 7)"
 NUMPY = "import numpy; print(int(numpy.arange(10).sum()))"
 PLOT = "import matplotlib.pyplot as p; p.plot([1, 4, 9]); p.savefig('/tmp/p.png'); print('saved')"
-
-
-def slowdown_row(case: str, ours: list[float], name: str, usual: list[float], most: float) -> Row:
-    ratio = median(ours) / median(usual)
-    result = f"{ratio:.2f}× as long"
-    return Row(
-        case, spread(ours), f"{name} {spread(usual)}", result, f"at most {most:g}×", ratio <= most
-    )
 
 
 def calls(settings: Settings, _: Path) -> Iterator[Row]:

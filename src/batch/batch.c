@@ -8,10 +8,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/lines.h"
 #include "base/result.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "batch/lines.h"
 #include "batch/meter.h"
 #include "batch/sequence.h"
 #include "client/approval_prompt.h"

@@ -1,2 +1,2 @@
-ctrun_library(mcp batch tools)
+ctrun_library(mcp tools)
 ctrun_program(ctrun-mcp mcp)

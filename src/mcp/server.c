@@ -2,8 +2,8 @@
 
 #include <unistd.h>
 
+#include "base/lines.h"
 #include "base/text.h"
-#include "batch/lines.h"
 #include "client/interrupt.h"
 #include "mcp/calls.h"
 #include "skill/verbatim.h"

@@ -1,4 +1,4 @@
-/* The lines of a job file, one at a time and as soon as each is whole. */
+/* The lines of a stream, one at a time and as soon as each is whole. */
 #pragma once
 
 #include <stdint.h>

@@ -1,4 +1,4 @@
-#include "batch/lines.h"
+#include "base/lines.h"
 
 #include <errno.h>
 #include <poll.h>

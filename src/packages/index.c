@@ -1,8 +1,11 @@
 #include "packages/index.h"
 
 #include <fnmatch.h>
+#include <errno.h>
+#include <fcntl.h>
 #include <string.h>
 
+#include "base/file.h"
 #include "base/text.h"
 #include "packages/dialect.h"
 
@@ -90,11 +93,22 @@ static char *add_file(index_settings *s, const char *path, const strlist *variab
     return xformat(INSTALLER_FOLDER "/%s", name);
 }
 
+/* pip passes over a folder of packages that is missing or empty. */
+static bool offers_nothing(const char *location)
+{
+    scoped(strlist) names = {0};
+    return *location == '/' &&
+           (folder_list(&names, AT_FDCWD, location) ? names.count == 0 : errno == ENOENT);
+}
+
 static bool add_setting(index_settings *s, setting_kind kind, const char *key, const char *given,
                         const strlist *variables, error *err)
 {
     scoped(strlist) words = {0};
     split(&words, given, " \t\r\n");
+    for (size_t i = words.count; kind == SETTING_URLS && i-- > 0;)
+        if (offers_nothing(words.items[i]))
+            strlist_remove(&words, i);
     if (words.count == 0)
         return true;
     autofree char *joined = strlist_join(&words, " ");

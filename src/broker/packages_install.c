@@ -213,8 +213,8 @@ static bool judge(const installer *i, error *err)
     autofree char *words = quote(i);
     if (blocked.count > 0)
         return fail(err, ERROR_PACKAGES,
-                    "%.100s is not the index; if that keeps its files there, add it to "
-                    "CTRUN_INDEX_HOSTS: %s",
+                    "the proxy blocked %.100s; if the index needs it, add it to CTRUN_INDEX_HOSTS, "
+                    "or its address if that is a private one: %s",
                     blocked.items[0], words);
     return fail(err, ERROR_PACKAGES, "%s", words);
 }

@@ -76,7 +76,7 @@ const dialect dialect_anthropic = {
     .url_variable = "ANTHROPIC_BASE_URL",
     .default_url = "https://api.anthropic.com",
     .path = "v1/messages",
-    .fixed_header = "anthropic-version: 2023-06-01",
+    .fixed_header = "anthropic-version: 2026-10-21",
     .write = write_request,
     .read = read_reply,
 };

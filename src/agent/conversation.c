@@ -1,9 +1,10 @@
 #include "agent/conversation.h"
 
 #include <fcntl.h>
+#include <string.h>
 #include <sys/file.h>
 
-#include "base/crypto.h"
+#include "base/conversation_path.h"
 #include "base/file.h"
 #include "base/paths.h"
 #include "base/text.h"
@@ -87,10 +88,9 @@ cJSON *conversation_for_model(const cJSON *messages, bool with_tools)
 
 bool conversation_file_open(conversation_file *out, const char *session, error *err)
 {
-    /* A session's name may be any text. */
-    sha256_digest stem = sha256_of(bytes_of(session));
-    autofree char *state = paths_state(), *folder = path_join(state, "conversations"),
-                  *lock_path = xformat("%s/%s.lock", folder, stem.hex);
+    autofree char *state = paths_state(), *path = conversation_path(state, session);
+    autofree char *lock_path = xformat("%s.lock", path);
+    autofree char *folder = xstrndup(path, (size_t)(strrchr(path, '/') - path));
     if (!folder_make(folder, 0700, err))
         return false;
     int fd = open(lock_path, O_RDONLY | O_CREAT | O_CLOEXEC, 0600);
@@ -99,7 +99,7 @@ bool conversation_file_open(conversation_file *out, const char *session, error *
     if (flock(fd, LOCK_EX | LOCK_NB) < 0)
         return fail(err, ERROR_SESSION, "another agent is at work in session %s; wait for it",
                     session);
-    out->path = xformat("%s/%s.json", folder, stem.hex);
+    out->path = take(path);
     return true;
 }
 

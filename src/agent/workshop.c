@@ -10,7 +10,6 @@
 #include "base/file.h"
 #include "base/result.h"
 #include "base/text.h"
-#include "cli/remarks.h"
 #include "client/approval_prompt.h"
 #include "client/copy.h"
 #include "client/interrupt.h"
@@ -20,7 +19,7 @@
 static client_call hooks(void)
 {
     return (client_call){.cancel_fd = interrupt_watch(),
-                         .on_notice = remarks_say_notice,
+                         .on_notice = client_say_notice,
                          .on_approval = approval_prompt_is_possible() ? approval_prompt : NULL};
 }
 
@@ -32,8 +31,7 @@ bool workshop_is_interrupted(void)
 static bool gather_inputs(tree_source *inputs, const settings *s, error *err)
 {
     strlist_each (argument, &s->files) {
-        const char *colon = access(argument, F_OK) == 0 ? NULL : strrchr(argument, ':');
-        autofree char *path = xstrndup(argument, colon ? (size_t)(colon - argument) : SIZE_MAX);
+        autofree char *path = copy_argument_path(argument);
         if (!copy_add_argument(inputs, argument, err) || !secret_check_files(s->key, path, err))
             return false;
     }

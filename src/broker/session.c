@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/conversation_path.h"
 #include "base/file.h"
 #include "broker/pool.h"
 #include "broker/session_private.h"
@@ -267,6 +268,10 @@ bool session_delete(session *s, error *err)
 {
     /* The record goes last: a session without its archive is only empty, while an archive without
      * its record would turn up in the next session of that name. */
+    const broker *b = s->table->broker;
+    autofree char *conversation = conversation_path(b->state_folder, s->name);
+    if (text_equal(s->principal, b->user) && !folder_remove(AT_FDCWD, conversation))
+        return fail_errno(err, ERROR_IO, "cannot remove %s", conversation);
     scoped(strlist) names = {0};
     folder_list(&names, s->lock, ".");
     strlist_each (name, &names)

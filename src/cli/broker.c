@@ -50,7 +50,7 @@ int command_warm(char **argv)
         return listing_fail(&err, f.json);
 
     owned(cJSON) *result = client_perform_once(
-        &(client_call){request, .cancel_fd = interrupt_watch(), .on_notice = remarks_say_notice});
+        &(client_call){request, .cancel_fd = interrupt_watch(), .on_notice = client_say_notice});
     if (!f.json && json_get(result, "ready"))
         printf("%g ready\n", json_number(result, "ready", 0));
     return remarks_conclude(result, f.json);

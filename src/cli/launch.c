@@ -119,7 +119,7 @@ static int perform(launch *l, tree_source *inputs, tree_sink *outputs, error *er
         .resize_fd = l->on_terminal ? terminal_watch_size() : 0,
         .context = &c,
         .on_output = l->json ? NULL : pass_output,
-        .on_notice = remarks_say_notice,
+        .on_notice = client_say_notice,
         .on_approval = approval_prompt_is_possible() ? approval_prompt : NULL,
     };
     /* In the background, reading the terminal is then an end of input, not a stop. */

@@ -136,9 +136,3 @@ int remarks_conclude(const cJSON *result, bool as_json)
         say("%s", err.message);
     return result_exit_code(result);
 }
-
-void remarks_say_notice(void *context, const char *line)
-{
-    (void)context;
-    say("%s", line);
-}

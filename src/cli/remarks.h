@@ -13,6 +13,3 @@ void remark_on_missing_files(cJSON *result, bytes last_stderr, const char *scrip
 
 /* Prints the result, or its notices and its error, and returns ctrun's exit code. */
 int remarks_conclude(const cJSON *result, bool as_json);
-
-/* Fits `client_call.on_notice`. */
-void remarks_say_notice(void *context, const char *line);

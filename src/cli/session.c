@@ -42,7 +42,7 @@ static bool begin(invocation *i, const char *op, const command_line *line, char 
                   size_t least, size_t most)
 {
     i->call = (client_call){client_request(op), .cancel_fd = interrupt_watch(),
-                            .on_notice = remarks_say_notice};
+                            .on_notice = client_say_notice};
     if (!options_parse(i, &i->operands, line, argv, &i->err))
         return false;
     size_t count = i->operands.count;

@@ -117,6 +117,12 @@ cJSON *client_perform(client *c, const client_call *call)
     return result ? result : result_from_error(&err);
 }
 
+void client_say_notice(void *context, const char *line)
+{
+    (void)context;
+    say("%s", line);
+}
+
 bool client_is_usable(const client *c)
 {
     return !c->connection.spent;

@@ -44,6 +44,9 @@ typedef struct {
     bool (*on_approval)(void *context, const cJSON *question);
 } client_call;
 
+/* An `on_notice` that says each line on stderr. */
+void client_say_notice(void *context, const char *line);
+
 /* Always returns a result object, which the caller deletes. */
 cJSON *client_perform(client *c, const client_call *call);
 /* False once the connection is lost, or was used to cancel a call. */

@@ -65,13 +65,17 @@ bool copy_add(tree_source *source, const char *path, const char *destination, er
     return fd >= 0 || fail_errno(err, ERROR_IO, "cannot read %s", path);
 }
 
+char *copy_argument_path(const char *argument)
+{
+    const char *colon = access(argument, F_OK) == 0 ? NULL : strrchr(argument, ':');
+    return xstrndup(argument, colon ? (size_t)(colon - argument) : strlen(argument));
+}
+
 bool copy_add_argument(tree_source *source, const char *argument, error *err)
 {
-    const char *colon = strrchr(argument, ':');
-    if (!colon || access(argument, F_OK) == 0)
-        return copy_add(source, argument, NULL, err);
-    autofree char *path = xstrndup(argument, (size_t)(colon - argument));
-    return copy_add(source, path, colon + 1, err);
+    autofree char *path = copy_argument_path(argument);
+    const char *rest = argument + strlen(path);
+    return copy_add(source, path, *rest ? rest + 1 : NULL, err);
 }
 
 bool copy_check_destination(const char *folder, error *err)

@@ -9,6 +9,8 @@
 bool copy_add(tree_source *source, const char *path, const char *destination, error *err);
 /* The same, from SRC[:DEST]. */
 bool copy_add_argument(tree_source *source, const char *argument, error *err);
+/* The SRC of SRC[:DEST]. The caller frees it. */
+char *copy_argument_path(const char *argument);
 
 /* Finds out before a run, not after it, that its files could not be written to `folder`. */
 bool copy_check_destination(const char *folder, error *err);

@@ -136,6 +136,7 @@ def test_a_later_task_goes_on_from_the_step_limit(ctrun):
     assert "First" not in json.dumps(server.requests[0].body)
 
     ctrun.ok("session", "rm", "../talk")
+    assert not saved.exists()
     _, server = play(ctrun, [Say("Yes.")], "-s", "../talk")
     assert "Third" not in json.dumps(server.requests[0].body)
 

@@ -192,12 +192,13 @@ assert multiprocessing.get_context("fork").Pool(4).map(echo, range(80)) == list(
 
 
 async def test_more_tasks_run_at_once_than_asyncio_has_threads(transport):
-    meet = "touch $0; until [ $(ls | wc -l) = 34 ]; do sleep 0.3; done; echo $0"
+    # Counted by the shell itself, so that 34 of them stay within the sandbox's pids.
+    meet = ": >$0; until set -- *; [ $# = 34 ]; do sleep 0.3; done; echo $0"
     async with AsyncClient(transport).session() as session:
         results = await asyncio.gather(
             *(session.run(["sh", "-c", meet, str(n)]) for n in range(34))
         )
-        assert [result.stdout for result in results] == [f"{n}\n" for n in range(34)]
+        assert [result.transcript() for result in results] == [str(n) for n in range(34)]
         with refused("not_found"):
             await session.read_file("missing")
     assert session.name not in [found.name for found in await AsyncClient(transport).sessions()]

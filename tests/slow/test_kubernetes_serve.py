@@ -54,8 +54,8 @@ def deployment(tmp_path_factory):
         kubectl("apply", "-f-", input=json.dumps(VOLUME))
         kubectl("apply", "-k", manifests)
         yield
-        kubectl("delete", "-k", manifests)
-        kubectl("delete", "-f-", input=json.dumps(VOLUME))
+        kubectl("delete", "--wait=false", "-k", manifests)
+        kubectl("delete", "--wait=false", "-f-", input=json.dumps(VOLUME))
 
 
 def servers(phase):

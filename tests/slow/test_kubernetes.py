@@ -2,13 +2,15 @@
 
 import json
 import os
+import re
 import secrets
+import shutil
 import signal
 import subprocess
 from pathlib import Path
 
 import pytest
-from harness import IMAGE, wait_until
+from harness import BUILD, IMAGE, ROOT, wait_until
 from kubernetes_cluster import FOLDER, KUBECONFIG, SETTINGS, kubectl, node, pod_exists, running
 
 NODE_ADDRESS = "10.200.0.1"
@@ -74,6 +76,17 @@ def kubeconfig_with(folder, change):
     return str(folder / "kubeconfig")
 
 
+def editing_pods(folder, change):
+    """A kubectl that edits the pod stands in for a mutating webhook."""
+    wrapper = folder / "kubectl"
+    wrapper.write_text(
+        '#!/bin/sh\nPATH=${PATH#*:}\ncase "$*" in *--filename=-*)\n'
+        f'sed \'{change}\' | kubectl "$@"; exit\nesac\nexec kubectl "$@"\n'
+    )
+    wrapper.chmod(0o755)
+    return {"PATH": f"{folder}:{os.environ['PATH']}"}
+
+
 def test_a_run_gets_a_confined_pod_that_goes_afterwards(ctrun):
     script = "id -un; stat -c %U /work; env; ls /var/run/secrets; getent hosts localhost"
     result = ctrun.json("run", "sh", "-c", script)
@@ -100,16 +113,20 @@ def test_the_network_is_cut_where_no_policy_is_enforced(ctrun):
     ],
 )
 def test_a_pod_that_the_cluster_has_weakened_is_refused(ctrun, tmp_path, change, complaint):
-    """A kubectl that edits the pod stands in for a mutating webhook."""
-    wrapper = tmp_path / "kubectl"
-    wrapper.write_text(
-        '#!/bin/sh\nPATH=${PATH#*:}\ncase "$*" in *--filename=-*)\n'
-        f'sed \'{change}\' | kubectl "$@"; exit\nesac\nexec kubectl "$@"\n'
-    )
-    wrapper.chmod(0o755)
-    result = ctrun.json("run", "true", env={"PATH": f"{tmp_path}:{os.environ['PATH']}"})
+    result = ctrun.json("run", "true", env=editing_pods(tmp_path, change))
     assert result["error"]["code"] == "confinement", result
     assert complaint in result["error"]["message"]
+
+
+def test_a_guest_of_another_version_is_refused(ctrun, tmp_path):
+    for name in ("ctrun-guest", "ctrun-pod"):
+        shutil.copy(BUILD / "libexec/ctrun" / name, tmp_path)
+    program = tmp_path / "ctrun-pod"
+    program.write_bytes(re.sub(rb"[0-9a-f]{64}\0", b"f" * 64 + b"\0", program.read_bytes()))
+    shutil.copy(ROOT / "deploy/kubernetes/guest.Dockerfile", tmp_path / "Dockerfile")
+    node("build", "ctrun/other-guest", tmp_path)
+    variables = editing_pods(tmp_path, "s|ctrun/guest|ctrun/other-guest|g")
+    assert "another version" in ctrun.json("run", "true", env=variables)["error"]["message"]
 
 
 def test_nothing_of_the_users_reaches_the_node_or_a_second_attacher(ctrun):

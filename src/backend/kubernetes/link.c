@@ -62,6 +62,11 @@ static bool read_variables(pod_link *self, error *err)
         if (!kubectl_read(&self->exec, &list, deadline, err))
             return false;
     }
+    if (!text_equal(list.data, POD_EDITION))
+        return fail(
+            err, ERROR_IMAGE,
+            "the cluster's image ctrun/guest is of another version of ctrun; build and push "
+            "it again, as docs/kubernetes.md shows");
     for (const char *variable = list.data; *variable; variable += strlen(variable) + 1)
         if (strchr(variable, '=') && !is_the_nodes(variable))
             strlist_add(&self->link.env, variable);

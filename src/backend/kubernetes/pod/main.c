@@ -140,8 +140,8 @@ static bool adopt_streams(error *err)
     return adopted || fail_errno(err, ERROR_IO, "cannot take over the relay's stream");
 }
 
-/* A cluster does not tell what an image's variables are, so the stream opens with them: each ends
- * in a NUL, and an empty one ends the list. */
+/* A cluster does not tell what an image's variables are, so the stream opens with POD_EDITION and
+ * then with them: each ends in a NUL, and an empty one ends the list. */
 static bool enter(const char *pids, error *err)
 {
     if (open(LIFELINE, O_WRONLY) < 0)
@@ -150,6 +150,7 @@ static bool enter(const char *pids, error *err)
         return false;
 
     scoped(buffer) variables = {0};
+    buffer_append(&variables, POD_EDITION, sizeof POD_EDITION);
     for (char **variable = environ; *variable; variable++)
         if (**variable)
             buffer_append(&variables, *variable, strlen(*variable) + 1);

@@ -44,6 +44,11 @@ EXCEPTIONS = [
         "the test learns its container's id from the host's paths, which gVisor does not show",
     ),
     (
+        "ssh tls",
+        "test_selftest.py::test_every_promise_*docker*",
+        "its profile lists a host folder, which a remote engine refuses",
+    ),
+    (
         "podman",
         "test_confinement.py::test_a_flood_of_empty_files_*",
         "Podman cannot cap the files in a tmpfs, so the flood ends as `oom`",

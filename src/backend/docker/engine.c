@@ -465,7 +465,8 @@ const char *engine_architecture(engine *e, error *err)
     owned(cJSON) *info = engine_info(e, err);
     if (!info)
         return NULL;
-    return e->architecture = architecture_name(json_string(info, "Architecture"));
+    e->architecture = architecture_name(json_string(info, "Architecture"));
+    return e->architecture;
 }
 
 char *engine_escape(const char *text)

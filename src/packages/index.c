@@ -1,8 +1,8 @@
 #include "packages/index.h"
 
-#include <fnmatch.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <string.h>
 
 #include "base/file.h"

@@ -25,6 +25,11 @@ EXCEPTIONS = {
         "test_run.py::test_a_signal_to_ctrun_*",
         "test_saved_sessions.py::test_a_lost_container_is_never_a_silently_empty_workspace*",
     ],
+    "a pod takes no host folders": [
+        "test_restrictions.py::test_script_brings_*tier-[34]*",
+        "test_restrictions.py::test_listed_folders*tier-3*",
+        "test_restrictions.py::test_tier_4_reads_folders_*",
+    ],
     "a pod takes no packages": ["test_packages.py::*"],
     "a pod's volumes have no cap on files": ["test_confinement.py::test_a_flood_of_empty_files_*"],
     "a pod takes longer to go than the test keeps its session": [

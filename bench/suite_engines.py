@@ -20,6 +20,7 @@ from measure import (
     in_turns,
     latency_row,
     output_of,
+    write_profile,
 )
 
 # The engines are those of the tests, and need root.
@@ -61,7 +62,9 @@ def podman(settings: Settings, _: Path) -> Iterator[Row]:
 
 def gvisor(settings: Settings, _: Path) -> Iterator[Row]:
     with private("gvisor"):
-        ours, theirs = compare(settings, ["-p", "hardened"], [*DOCKER_RUN, "--runtime=runsc"])
+        ours, theirs = compare(
+            settings, write_profile("gvisor", "runtime: runsc"), [*DOCKER_RUN, "--runtime=runsc"]
+        )
     yield latency_row("Warm run under gVisor", ours, "`docker run --runtime runsc`", theirs, 10)
 
 

@@ -17,13 +17,18 @@
 #include "base/text.h"
 #include "guest/restrict.h"
 
+static int tag_limit;
+
 bool children_init(children *all, error *err)
 {
     sigset_t wanted;
     sigemptyset(&wanted);
     sigaddset(&wanted, SIGCHLD);
     struct rlimit locks;
-    if (sigprocmask(SIG_BLOCK, &wanted, NULL) < 0 || getrlimit(RLIMIT_LOCKS, &locks) < 0)
+    /* gVisor lets nobody set the first, and has no use for the second either. */
+    bool settable = getrlimit(RLIMIT_LOCKS, &locks) == 0 && setrlimit(RLIMIT_LOCKS, &locks) == 0;
+    tag_limit = settable ? RLIMIT_LOCKS : RLIMIT_RSS;
+    if (sigprocmask(SIG_BLOCK, &wanted, NULL) < 0 || getrlimit(tag_limit, &locks) < 0)
         return fail_errno(err, ERROR_INTERNAL, "cannot watch processes");
     all->last_tag = MIN(locks.rlim_max, (rlim_t)1 << 62);
     all->signals = signalfd(-1, &wanted, SFD_NONBLOCK | SFD_CLOEXEC);
@@ -168,7 +173,7 @@ _Noreturn static void become(const program *prog, const int streams[3])
     sigprocmask(SIG_SETMASK, &none, NULL);
     signal(SIGPIPE, SIG_DFL);
     if (prog->tag)
-        setrlimit(RLIMIT_LOCKS, &(struct rlimit){prog->tag, prog->tag});
+        setrlimit(tag_limit, &(struct rlimit){prog->tag, prog->tag});
 
     environ = prog->env->items;
     if (setsid() >= 0 && (!prog->terminal || ioctl(STDIN_FILENO, TIOCSCTTY, 0) == 0) &&
@@ -205,7 +210,7 @@ child *child_start(children *all, const program *prog, error *err)
 
 void child_tag(const child *c, rlim_t tag)
 {
-    prlimit(c->pid, RLIMIT_LOCKS, &(struct rlimit){tag, tag}, NULL);
+    prlimit(c->pid, tag_limit, &(struct rlimit){tag, tag}, NULL);
 }
 
 void child_release(children *all, child *c)
@@ -221,7 +226,7 @@ void child_release(children *all, child *c)
 static bool carries(const children *all, pid_t pid, rlim_t tag)
 {
     struct rlimit locks;
-    return prlimit(pid, RLIMIT_LOCKS, NULL, &locks) == 0 &&
+    return prlimit(pid, tag_limit, NULL, &locks) == 0 &&
            (locks.rlim_max == tag || locks.rlim_max < all->last_tag);
 }
 

@@ -11,7 +11,6 @@ SHIPPED = [
     "coding",
     "data-science",
     "governed",
-    "hardened",
     "multi-user",
     "strict",
 ]

@@ -65,6 +65,8 @@ static void list_guarded(broker *b)
     strlist_adopt(&b->guarded, paths_config());
     strlist_add(&b->guarded, "/var/run/docker.sock");
     strlist_extend(&b->guarded, &b->engine.tried);
+    if (b->engine.certificates)
+        strlist_add(&b->guarded, b->engine.certificates);
     if (b->engine.url && text_starts_with(b->engine.url, "unix://"))
         strlist_add(&b->guarded, b->engine.url + strlen("unix://"));
 }

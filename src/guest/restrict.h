@@ -11,7 +11,8 @@
  * restricted, it leaves a second thread running, which takes no signals. */
 bool restrict_guest(bytes hello, buffer *facts, error *err);
 
-/* For a sandbox whose cgroup has no pids cap, and which has a uid to itself. It appends the fact. */
+/* For a sandbox whose cgroup has no pids cap, and which has a uid to itself. It appends the fact.
+ */
 void restrict_processes(uint64_t most, buffer *facts);
 
 /* Runs between fork and exec. False with errno set. */

@@ -2,6 +2,7 @@
 
 import random
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 from measure import (
@@ -50,15 +51,17 @@ def calls(settings: Settings, _: Path) -> Iterator[Row]:
 
 def data_work(settings: Settings, _: Path) -> Iterator[Row]:
     caps = ["--memory", "1g", "--cpus", "1"]
-    flags = ["-p", "data-science", *caps]
+    shipped = ["-p", "data-science", *caps]
+    lean = [*write_profile("lean", "pool: {preload: [numpy]}", extends="data-science"), *caps]
     docker = ["docker", "run", "--rm", *LOCKED_DOWN, *caps, "--env=HOME=/tmp", "ctrun/data-science"]
-    for case, code, answer, target in [
-        ("Warm run that uses numpy", NUMPY, b"45\n", 50),
-        ("Warm run that saves a plot", PLOT, b"saved\n", 8),
+    for case, flags, code, answer, target in [
+        ("Warm run that uses numpy, under `data-science`", shipped, NUMPY, b"45\n", 50),
+        ("The same, with only numpy preloaded", lean, NUMPY, b"45\n", 50),
+        ("Warm run that saves a plot", shipped, PLOT, b"saved\n", 8),
     ]:
         actions = [
             command([CTRUN, "exec", *flags, "-c", code], answer),
-            lambda: output_of(CTRUN, "warm", *flags),
+            partial(output_of, CTRUN, "warm", *flags),
             command([*docker, "python3", "-c", code], answer),
         ]
         pooled, _refill, theirs = in_turns(actions, max(settings.samples // 10, 3), pause=0.2)

@@ -8,5 +8,6 @@ RUN xargs dpkg --status </etc/ctrun-packages >/dev/null 2>&1 || { apt-get update
 
 # A sandbox's root is read-only, so `pip install --user` cannot harm the system's packages.
 RUN rm -f /usr/lib/python3*/EXTERNALLY-MANAGED
-ENV LANG=C.UTF-8
+# With LANG, every small tool would open a dozen more files.
+ENV LC_CTYPE=C.UTF-8
 CMD ["python3"]

@@ -17,7 +17,8 @@ static void build_environment(strlist *env, const profile *p)
     for (size_t i = 0; i < COUNT(thread_counts); i++)
         strlist_set(env, thread_counts[i], threads);
     strlist_set(env, "HOME", SANDBOX_HOME);
-    strlist_set(env, "LANG", "C.UTF-8");
+    /* With LANG, every program would open a dozen more files, all of which say what "C" does. */
+    strlist_set(env, "LC_CTYPE", "C.UTF-8");
 
     /* The guest looks for the allowed commands by these, before there is any call. */
     static const char *const for_lookup[] = {"PATH", "PYTHONUSERBASE"};

@@ -2,6 +2,8 @@
 
 #include <errno.h>
 #include <signal.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -106,6 +108,14 @@ static int conclude(const launch *l, cJSON *result, const console *c)
     return remarks_conclude(result, l->json);
 }
 
+/* Its end is then known at once, which saves a trip to the sandbox. */
+static bool stdin_is_null(void)
+{
+    struct stat status;
+    return fstat(STDIN_FILENO, &status) == 0 && S_ISCHR(status.st_mode) &&
+           status.st_rdev == makedev(1, 3);
+}
+
 static int perform(launch *l, tree_source *inputs, tree_sink *outputs, error *err)
 {
     console c = {.launch = l};
@@ -114,7 +124,7 @@ static int perform(launch *l, tree_source *inputs, tree_sink *outputs, error *er
         .code = buffer_bytes(&l->source),
         .inputs = inputs,
         .outputs = outputs,
-        .relay_stdin = !l->stdin_used,
+        .relay_stdin = !l->stdin_used && !stdin_is_null(),
         .cancel_fd = interrupt_watch(),
         .resize_fd = l->on_terminal ? terminal_watch_size() : 0,
         .context = &c,

@@ -15,6 +15,7 @@
 enum {
     INTERRUPT_PATIENCE_MS = 1000, /* for a cell to answer SIGINT */
     KILL_PATIENCE_MS = 1000,
+    ANNOUNCE_DELAY_MS = 10,
 };
 
 const char *run_text(const run *r, const char *name)
@@ -78,11 +79,21 @@ static bool start(run *r)
     if (!r->child)
         return false;
 
+    r->announce_at = clock_ms() + ANNOUNCE_DELAY_MS;
+    enter(r, RUN_RUNNING, run_number(r, r->compiling ? "compile_timeout_ms" : "timeout_ms"));
+    return true;
+}
+
+/* A program that ends at once is never announced: the frame would wake four processes on its way.
+ */
+static void announce(run *r)
+{
+    if (!poller_due(&r->channel.guest->poller, r->announce_at))
+        return;
+    r->announce_at = NO_DEADLINE;
     scoped(buffer) fields = {0};
     fields_put_number(&fields, "compiling", r->compiling);
     channel_send(&r->channel, FRAME_STARTED, buffer_bytes(&fields));
-    enter(r, RUN_RUNNING, run_number(r, r->compiling ? "compile_timeout_ms" : "timeout_ms"));
-    return true;
 }
 
 static void feed_stdin(run *r)
@@ -123,6 +134,7 @@ static bool watch(run *r)
     guest *g = r->channel.guest;
     if (r->interpreter)
         interpreter_advance(g, r->interpreter);
+    announce(r);
     feed_stdin(r);
     for (int stream = STDOUT_FILENO; stream <= STDERR_FILENO; stream++)
         if (channel_has_room(&r->channel) &&

@@ -23,6 +23,7 @@ typedef struct {
     buffer fields; /* of RUN */
     run_stage stage;
     uint64_t deadline; /* of this stage */
+    uint64_t announce_at;
     bool compiling, timed_out, cancelled;
 
     tree_sink *inputs;

@@ -35,7 +35,7 @@ class Plain:
         self.container = docker(
             *("run", "--detach", "--rm", "--network=none", "--read-only", "--user=1000"),
             *("--tmpfs=/work:uid=1000", "--tmpfs=/tmp", "--workdir=/work"),
-            *("--env=HOME=/tmp/home", "--env=LANG=C.UTF-8", "--env=PYTHONDONTWRITEBYTECODE=1"),
+            *("--env=HOME=/tmp/home", "--env=LC_CTYPE=C.UTF-8", "--env=PYTHONDONTWRITEBYTECODE=1"),
             *(image, "sleep", "600"),
         ).strip()
 

@@ -106,7 +106,7 @@ static bool add_setting(index_settings *s, setting_kind kind, const char *key, c
 {
     scoped(strlist) words = {0};
     split(&words, given, " \t\r\n");
-    for (size_t i = words.count; kind == SETTING_URLS && i-- > 0;)
+    for (size_t i = words.count; text_equal(key, "find-links") && i-- > 0;)
         if (offers_nothing(words.items[i]))
             strlist_remove(&words, i);
     if (words.count == 0)

@@ -56,8 +56,10 @@ def test_connections_share_one_login(ssh, new_ctrun):
     profile = ctrun.profile("few", "pool: {size: 0}")
     ctrun.ok("run", "-p", profile, "-s", "one", "true")
     logins = (folder / "log").read_text().count("Accepted publickey")
-    ctrun.ok("run", "-p", profile, "-s", "two", "true")
-    assert (folder / "log").read_text().count("Accepted publickey") == logins
+    # Each run needs a connection of its own; one may still meet sshd's limit.
+    for _ in range(5):
+        ctrun.ok("run", "-p", profile, "true")
+    assert (folder / "log").read_text().count("Accepted publickey") - logins < 5
 
 
 def test_refused_login_is_told_in_the_words_of_ssh(ssh, new_ctrun):

@@ -144,6 +144,12 @@ TEST(pip_settings_are_layered_and_credentials_set_apart)
     assert_false(strlist_has(&overridden.hosts, "a.example:443"));
     assert_false(
         read_settings(&local, &pip_dialect, "PIP_CONFIG_FILE", "", "PIP_INDEX_URL=/wheels"));
+
+    scoped(index_settings) absent = {0}, present = {0};
+    assert_true(
+        read_settings(&absent, &pip_dialect, "PIP_CONFIG_FILE", "", "PIP_FIND_LINKS=/none"));
+    assert_false(
+        read_settings(&present, &pip_dialect, "PIP_CONFIG_FILE", "", "PIP_FIND_LINKS=/usr"));
 }
 
 TEST(npm_settings_are_filtered_and_filled_in)

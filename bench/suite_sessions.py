@@ -59,7 +59,7 @@ def data_work(settings: Settings, _: Path) -> Iterator[Row]:
         ("The same, with only numpy preloaded", lean, NUMPY, b"45\n", 50),
         ("Warm run that saves a plot", shipped, PLOT, b"saved\n", 8),
     ]:
-        actions = [
+        actions: list[Action] = [
             command([CTRUN, "exec", *flags, "-c", code], answer),
             partial(output_of, CTRUN, "warm", *flags),
             command([*docker, "python3", "-c", code], answer),

@@ -23,7 +23,7 @@ typedef struct {
 
 static const option batch_options[] = {
     {"jobs", 'j', OPTION_TEXT, offsetof(arguments, jobs), "N",
-     "run this many at once (default: one for each CPU)"},
+     "run this many at once (default: as many as the CPUs can serve)"},
     {"reuse", 0, OPTION_FLAG, offsetof(arguments, reuse), NULL,
      "let jobs take turns in a container that is wiped between them"},
     {0},
@@ -48,10 +48,12 @@ static void arguments_free(arguments *a)
     strlist_free(&a->operands);
 }
 
-static bool count_workers(size_t *out, const char *given, error *err)
+/* Jobs that are capped at a part of a CPU can share it without slowing each other. */
+static bool count_workers(size_t *out, const char *given, double cpus_each, error *err)
 {
     cpu_set_t cpus;
     uint64_t count = sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? (uint64_t)CPU_COUNT(&cpus) : 1;
+    count = (uint64_t)((double)count / MIN(MAX(cpus_each, 0.25), 1));
     if (given && (!parse_count(&count, given, err) || count < 1 || count > MOST_WORKERS))
         return fail(err, ERROR_USAGE, "-j takes a number from 1 to %d", MOST_WORKERS);
     *out = MIN(count, MOST_WORKERS);
@@ -70,13 +72,14 @@ static bool open_input(batch_settings *s, const strlist *operands, error *err)
 }
 
 /* A bad flag gets one message, not one for each job. */
-static bool check_flags(const cJSON *base, error *err)
+static bool check_flags(double *cpus_each, const cJSON *base, error *err)
 {
     owned(cJSON) *request = cJSON_Duplicate(base, true);
     json_set_text(request, "op", "describe");
     /* What is a package depends on each job's language. */
     cJSON_DeleteItemFromObject(request, "with");
     owned(cJSON) *result = client_perform_once(&(client_call){.request = request});
+    *cpus_each = json_number(json_get(json_get(result, "settings"), "limits"), "cpus", 1);
     return result_check(result, err);
 }
 
@@ -87,11 +90,12 @@ int main(int argc, char **argv)
     scoped(arguments) a = {0};
     owned(cJSON) *base = client_request("run");
     batch_settings settings = {.base = base};
+    double cpus_each;
     error err;
     if (!options_parse(&a, &a.operands, &batch_line, argv, &err) ||
-        !count_workers(&settings.workers, a.jobs, &err) ||
         !sandbox_options_apply(base, &a.sandbox, &err) ||
-        !open_input(&settings, &a.operands, &err) || !check_flags(base, &err))
+        !open_input(&settings, &a.operands, &err) || !check_flags(&cpus_each, base, &err) ||
+        !count_workers(&settings.workers, a.jobs, cpus_each, &err))
         return error_report(&err);
 
     if (a.reuse)

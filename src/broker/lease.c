@@ -57,7 +57,10 @@ static bool acquire_single_use(lease *l, error *err)
         return true;
     }
     l->reused = json_is_true(c->request, "hold");
-    l->sandbox = pool_take(c->broker->pool, &p->spec, p->profile.pool.size, &c->progress, err);
+    /* One that is held for the rest of a batch will not be asked for again. */
+    bool recurring = !l->reused || json_is_true(c->request, "keep_build");
+    l->sandbox =
+        pool_take(c->broker->pool, &p->spec, p->profile.pool.size, recurring, &c->progress, err);
     return l->sandbox != NULL;
 }
 

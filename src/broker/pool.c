@@ -201,7 +201,7 @@ pool *pool_new(broker *b, bool keeps_stock)
 
 /* A spec that is used once earns one spare. Steady use earns the profile's size, and bursts more.
  */
-static sandbox *take_ready(pool *p, const sandbox_spec *spec, uint64_t size)
+static sandbox *take_ready(pool *p, const sandbox_spec *spec, uint64_t size, bool recurring)
 {
     LOCKED(&p->lock);
     if (!p->keeps_stock || size == 0)
@@ -211,7 +211,7 @@ static sandbox *take_ready(pool *p, const sandbox_spec *spec, uint64_t size)
     p->last_taken = g->last_used;
     if (!s)
         g->last_miss = g->last_used;
-    if (g->target < (s ? size : MOST_GROWTH * size))
+    if (recurring && g->target < (s ? size : MOST_GROWTH * size))
         g->target++;
     pthread_cond_broadcast(&p->changed);
     return s;
@@ -228,9 +228,10 @@ static void await_turn(pool *p)
     pthread_cond_broadcast(&p->changed);
 }
 
-sandbox *pool_take(pool *p, const sandbox_spec *spec, uint64_t size, progress *waiter, error *err)
+sandbox *pool_take(pool *p, const sandbox_spec *spec, uint64_t size, bool recurring,
+                   progress *waiter, error *err)
 {
-    sandbox *s = take_ready(p, spec, size);
+    sandbox *s = take_ready(p, spec, size, recurring);
     if (s)
         return s;
 

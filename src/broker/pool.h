@@ -7,8 +7,9 @@
 pool *pool_new(broker *b, bool keeps_stock);
 
 /* Hands the caller a sandbox built from `spec`, starting one if none is ready. It never comes back.
- * `size` is how many the profile wants kept ready. */
-sandbox *pool_take(pool *p, const sandbox_spec *spec, uint64_t size, progress *waiter, error *err);
+ * `size` is how many the profile wants kept ready. The stock grows only for a `recurring` need. */
+sandbox *pool_take(pool *p, const sandbox_spec *spec, uint64_t size, bool recurring,
+                   progress *waiter, error *err);
 /* Returns once `size` are ready, or as many as the memory allows. */
 bool pool_fill(size_t *ready, pool *p, const sandbox_spec *spec, uint64_t size, progress *waiter,
                error *err);

@@ -167,7 +167,7 @@ static bool bring_to_life(session *s, caller *c, plan *p, error *err)
         return false;
 
     owned(sandbox) *box =
-        pool_take(c->broker->pool, &p->spec, settings->pool.size, &c->progress, err);
+        pool_take(c->broker->pool, &p->spec, settings->pool.size, true, &c->progress, err);
     bool restored, was_lost = s->record.lost_at != 0;
     s->record.keep_ms = settings->session.keep_ms;
     s->record.disk_limit = settings->limits.disk;

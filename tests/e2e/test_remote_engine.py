@@ -52,14 +52,12 @@ def test_bytes_cross_whole_both_ways(request, new_ctrun, route):
 def test_connections_share_one_login(ssh, new_ctrun):
     folder, variables = ssh
     ctrun = new_ctrun(**variables)
-    # Past ten connections at once, sshd makes each log in.
     profile = ctrun.profile("few", "pool: {size: 0}")
     ctrun.ok("run", "-p", profile, "-s", "one", "true")
     logins = (folder / "log").read_text().count("Accepted publickey")
-    # Each run needs a connection of its own; one may still meet sshd's limit.
     for _ in range(5):
         ctrun.ok("run", "-p", profile, "true")
-    assert (folder / "log").read_text().count("Accepted publickey") - logins < 5
+    assert (folder / "log").read_text().count("Accepted publickey") == logins
 
 
 def test_refused_login_is_told_in_the_words_of_ssh(ssh, new_ctrun):

@@ -12,6 +12,7 @@
 #include "guest/changes.h"
 #include "guest/children.h"
 #include "guest/poller.h"
+#include "guest/warden.h"
 #include "wire/frame.h"
 
 typedef struct channel channel;
@@ -32,6 +33,7 @@ typedef struct {
 
     strlist env; /* what every program starts from */
     cgroup cgroup;
+    warden warden;
     children children;
     changes changes;
     LIST_HEAD(, nursery) nurseries;

@@ -23,7 +23,9 @@ static uint64_t own_pids_cap;
 
 static bool confine(guest *g, bytes hello, buffer *facts, error *err)
 {
-    if (!fields_number(hello, "rlimits"))
+    if (fields_number(hello, "rlimits"))
+        g->warden.memory = fields_number(hello, "memory");
+    else
         cgroup_open(&g->cgroup);
     facts_gather(facts, &g->cgroup);
     if (own_pids_cap)
@@ -108,6 +110,7 @@ static void serve(guest *g)
             return;
         proxy_advance(g);
         channels_advance(g);
+        warden_advance(&g->warden, &g->poller, !TAILQ_EMPTY(&g->channels), g->keep_ms > 0);
         if (!transmit(g))
             return;
         poller_wait(&g->poller);

@@ -35,13 +35,18 @@ static uint64_t growth(uint64_t now, uint64_t before)
     return now != KERNEL_UNKNOWN && now > before ? now - before : 0;
 }
 
+static uint64_t oom_kills(const guest *g)
+{
+    return growth(cgroup_read(&g->cgroup, CGROUP_OOM_KILLS), 0) + g->warden.kills;
+}
+
 void usage_start(usage *u, const guest *g, const child *waiting)
 {
     u->started_us = clock_us();
     u->next_sample = u->started_us / 1000 + SAMPLE_INTERVAL_MS / 2;
     u->cgroup_cpu_us = cgroup_read(&g->cgroup, CGROUP_CPU_US);
     u->own_cpu_us = waiting ? own_cpu_us(waiting) : 0;
-    u->oom_kills = cgroup_read(&g->cgroup, CGROUP_OOM_KILLS);
+    u->oom_kills = oom_kills(g);
     u->other_pids = cgroup_read(&g->cgroup, CGROUP_PIDS) - (waiting != NULL);
     u->pids_peak = cgroup_read(&g->cgroup, CGROUP_PIDS_PEAK);
     u->peak_threads = 1;
@@ -74,8 +79,7 @@ void usage_report(buffer *out, const usage *u, const guest *g, const child *c)
                           ? growth(cgroup_read(&g->cgroup, CGROUP_CPU_US), u->cgroup_cpu_us)
                           : growth(own_cpu_us(c), u->own_cpu_us));
     fields_put_number(out, "peak_memory", peak_memory(u, g, c));
-    fields_put_number(out, "oom_kills",
-                      growth(cgroup_read(&g->cgroup, CGROUP_OOM_KILLS), u->oom_kills));
+    fields_put_number(out, "oom_kills", growth(oom_kills(g), u->oom_kills));
 
     /* The kernel's peak catches what samples miss, but only once it has passed its old value. */
     uint64_t pids_peak = cgroup_read(&g->cgroup, CGROUP_PIDS_PEAK);

@@ -1,0 +1,14 @@
+/* Holds a sandbox that has no cgroup to its memory cap as a whole, since rlimits bind only each
+ * process. It adds up the processes and files at intervals, and past the cap does as the kernel
+ * would: it kills the largest processes. */
+#pragma once
+
+#include "guest/poller.h"
+
+typedef struct {
+    uint64_t memory; /* the cap, or 0 where the kernel keeps it */
+    uint64_t last_round, kills;
+} warden;
+
+/* Code may be running in a call, or in the background of a session. */
+void warden_advance(warden *w, poller *p, bool in_call, bool in_session);

@@ -79,6 +79,12 @@ def docker(*words, **options):
     return subprocess.run(command, stdout=subprocess.PIPE, check=True, **options).stdout.decode()
 
 
+def target_images():
+    """What a target is given. `CTRUN_TEST_IMAGES=python` lets a short run start sooner."""
+    names = os.environ.get("CTRUN_TEST_IMAGES") or (ROOT / "scripts/lists/test.images").read_text()
+    return [f"ctrun/{name}" for name in names.split()]
+
+
 def container_exists(container_id):
     if os.environ.get("CTRUN_TEST_TARGET") == "kubernetes":
         command = ["kubectl", "get", "pod", container_id, "--ignore-not-found", "--output=name"]

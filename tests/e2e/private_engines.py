@@ -5,6 +5,7 @@ that select it. The engines need root.
 """
 
 import contextlib
+import ctypes
 import getpass
 import json
 import os
@@ -20,6 +21,7 @@ from pathlib import Path
 from harness import IMAGE, docker, wait_until
 
 LOOPBACK = "127.0.0.1"
+CLONE_NEWNET = 0x40000000
 
 
 @contextlib.contextmanager
@@ -35,14 +37,34 @@ def running(folder, *command):
 
 
 @contextlib.contextmanager
+def own_network():
+    """Moves the caller, and so whatever it starts, to a network that has only loopback."""
+    libc = ctypes.CDLL(None)
+    with open("/proc/thread-self/ns/net") as before:
+        assert libc.unshare(CLONE_NEWNET) == 0, "a private engine needs root"
+        try:
+            subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
+            yield
+        finally:
+            assert libc.setns(before.fileno(), CLONE_NEWNET) == 0
+
+
+def copy_image(name, url):
+    with subprocess.Popen(["docker", "save", name], stdout=subprocess.PIPE) as save:
+        docker("--host", url, "load", stdin=save.stdout)
+
+
+@contextlib.contextmanager
 def engine(folder, *command):
-    """In namespaces of its own, where it cannot touch the machine's bridges or mounts."""
+    """In namespaces where it cannot touch the machine's bridges or mounts.
+
+    The caller joins its network, so that they share a loopback as a user and an engine do.
+    """
     url = f"unix://{folder}/socket"
-    with running(folder, "unshare", "--net", "--mount", *command) as server:
+    with own_network(), running(folder, "unshare", "--mount", *command) as server:
         wait_until(lambda: (folder / "socket").exists() or server.poll() is not None)
         assert server.poll() is None, (folder / "log").read_text()
-        docker("save", "--output", folder / "image.tar", IMAGE)
-        docker("--host", url, "load", "--input", folder / "image.tar")
+        copy_image(IMAGE, url)
         try:
             yield {"DOCKER_HOST": url}
         finally:

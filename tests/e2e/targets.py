@@ -1,64 +1,46 @@
-"""A pytest plugin that runs the end-to-end tests against what CTRUN_TEST_TARGET names."""
+"""A pytest plugin that runs the end-to-end tests against what CTRUN_TEST_TARGET names.
+
+exceptions/TARGET.toml has the tests that cannot apply to a target, each with the reason: under
+`markers` by what they need (tests/pytest.ini), and under `tests` by a pattern for FILE::TEST.
+"""
 
 import contextlib
 import os
 import tempfile
+from collections import Counter
 from fnmatch import fnmatchcase
 from pathlib import Path
 
 import kubernetes_cluster
 import private_engines
 import pytest
+import tomllib
+from harness import IMAGE, target_images
+
+
+def stocked(engine):
+    """A private engine, which starts with IMAGE alone, with all that the tests use."""
+
+    @contextlib.contextmanager
+    def start(folder):
+        with engine(folder) as variables:
+            for name in set(target_images()) - {IMAGE}:
+                private_engines.copy_image(name, variables["DOCKER_HOST"])
+            yield variables
+
+    return start
+
 
 # Each takes an empty folder, and is a context manager that yields environment variables.
 TARGETS = {
-    "podman": private_engines.podman,
-    "gvisor": private_engines.gvisor,
+    "podman": stocked(private_engines.podman),
+    "gvisor": stocked(private_engines.gvisor),
     "ssh": private_engines.ssh,
     "tls": private_engines.tls,
     "kubernetes": kubernetes_cluster.target,
     # scripts/test-vm has booted it, and this runs inside.
     "vm": lambda _: contextlib.nullcontext({}),
 }
-
-# The targets, a pattern for FILE::TEST, and why the test cannot apply there.
-EXCEPTIONS = [
-    (
-        "podman gvisor",
-        "test_confinement.py::*reach the host's loopback*",
-        "the private engine has a network namespace of its own, so the control cannot succeed",
-    ),
-    (
-        "gvisor",
-        "test_run.py::test_statuses_and_exit_codes*oom*",
-        "at the memory cap the host kills gVisor as a whole, which ends as `sandbox_lost`",
-    ),
-    (
-        "gvisor",
-        "test_run.py::test_a_killed_child_of_a_program_*",
-        "at the memory cap the host kills gVisor as a whole, not one process in it",
-    ),
-    (
-        "gvisor",
-        "test_run.py::test_a_signal_to_ctrun_stops_the_code*",
-        "the test learns its container's id from the host's paths, which gVisor does not show",
-    ),
-    (
-        "ssh tls",
-        "test_selftest.py::test_every_promise_*docker*",
-        "its profile lists a host folder, which a remote engine refuses",
-    ),
-    (
-        "podman",
-        "test_confinement.py::test_a_flood_of_empty_files_*",
-        "Podman cannot cap the files in a tmpfs, so the flood ends as `oom`",
-    ),
-    *(
-        ("kubernetes", pattern, reason)
-        for reason, patterns in kubernetes_cluster.EXCEPTIONS.items()
-        for pattern in patterns
-    ),
-]
 
 TARGET = os.environ.get("CTRUN_TEST_TARGET")
 left_out = {}
@@ -81,12 +63,26 @@ def pytest_configure():
         raise pytest.UsageError(f"set CTRUN_TEST_TARGET to one of: {', '.join(TARGETS)}")
 
 
+def reason_to_leave_out(item, exceptions):
+    markers = {marker.name for marker in item.iter_markers()}
+    if "new_proxy" in item.fixturenames:
+        markers.add("engine_socket")
+    if "no_target" in markers:
+        return "it never touches the target"
+    for marker, reason in exceptions.get("markers", {}).items():
+        if marker in markers:
+            return reason
+    for pattern, reason in exceptions.get("tests", {}).items():
+        if fnmatchcase(f"{item.path.name}::{item.name}", pattern):
+            return reason
+    return None
+
+
 def pytest_collection_modifyitems(config, items):
+    exceptions = tomllib.loads((Path(__file__).parent / f"exceptions/{TARGET}.toml").read_text())
     for item in items:
-        name = f"{item.path.name}::{item.name}"
-        for targets, pattern, reason in EXCEPTIONS:
-            if TARGET in targets.split() and fnmatchcase(name, pattern):
-                left_out[item] = f"{name}: {reason}"
+        if reason := reason_to_leave_out(item, exceptions):
+            left_out[item] = reason
     config.hook.pytest_deselected(items=list(left_out))
     items[:] = [item for item in items if item not in left_out]
 
@@ -94,5 +90,5 @@ def pytest_collection_modifyitems(config, items):
 def pytest_terminal_summary(terminalreporter):
     if left_out:
         terminalreporter.section(f"not applicable to {TARGET}")
-        for line in left_out.values():
-            terminalreporter.line(line)
+        for reason, count in Counter(left_out.values()).most_common():
+            terminalreporter.line(f"{count:4}  {reason}")

@@ -70,6 +70,7 @@ def test_the_decision_comes_before_the_run_and_outlasts_a_killed_broker(new_ctru
     assert ctrun.json("audit verify")["intact"]
 
 
+@pytest.mark.host_folders
 def test_no_record_means_no_run(new_ctrun, tmp_path):
     ctrun = new_ctrun()
     tmp_path.chmod(0o777)

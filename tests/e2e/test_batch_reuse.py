@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 from batch_jobs import column, run_batch
+from markers import BACKENDS
 
 PRELUDE = """\
 import ctypes, fcntl, glob, os, resource, signal, socket, struct, subprocess, time
@@ -190,7 +191,7 @@ def test_verdicts_and_figures_are_each_jobs_own(ctrun):
     assert len(set(column(results, "sandbox_id"))) == 1
 
 
-@pytest.mark.parametrize("backend", ["docker", "process"])
+@pytest.mark.parametrize("backend", BACKENDS)
 @pytest.mark.parametrize(("below", "sandboxes"), [("", 1), ("deeper", 2)])
 def test_a_hosts_folder_beneath_tmp_is_not_wiped(ctrun, backend, below, sandboxes):
     with tempfile.TemporaryDirectory(dir="/tmp") as top:

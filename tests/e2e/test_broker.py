@@ -57,6 +57,7 @@ def containers_of(ctrun):
     return docker("ps", "-aq", "--filter", f"label=ctrun.owner={owner}").split()
 
 
+@pytest.mark.docker_command
 def test_stop_leaves_nothing_and_cancels_what_runs(new_ctrun):
     ctrun = new_ctrun()
     ctrun.ok("warm", "-p", ctrun.profile("two", "pool: {size: 2}"))
@@ -69,6 +70,7 @@ def test_stop_leaves_nothing_and_cancels_what_runs(new_ctrun):
     assert ctrun.json("status") == {"running": False}
 
 
+@pytest.mark.docker_command
 def test_a_killed_broker_takes_its_pool_along_and_is_replaced(new_ctrun):
     ctrun = new_ctrun()
     ctrun.ok("warm", "-p", ctrun.profile("two", "pool: {size: 2}"))

@@ -85,6 +85,7 @@ def test_a_flood_of_empty_files_stays_within_the_memory_cap(ctrun):
     assert (result["status"], "No space left" in result["stderr"]) == ("exit", True)
 
 
+@pytest.mark.no_target
 def test_the_guest_runs_nowhere_but_as_pid_1():
     done = subprocess.run(BUILD / "libexec/ctrun/ctrun-guest", capture_output=True, check=False)
     assert (done.returncode, b"only as PID 1" in done.stderr) == (125, True)

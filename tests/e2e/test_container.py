@@ -60,6 +60,7 @@ def guest_volumes(proxy):
     return sorted(names & set(docker("volume", "ls", "-q").split()))
 
 
+@pytest.mark.docker_command
 def test_hostile_image(ctrun, hostile):
     script = f"{PROBE} sleep 0.3; [ ! -e /tmp/checked ]"
     assert ctrun.ok("run", "--image", hostile, "sh", "-c", script).splitlines() == [
@@ -71,6 +72,7 @@ def test_hostile_image(ctrun, hostile):
     ]
 
 
+@pytest.mark.docker_command
 def test_hostile_image_has_its_way_under_plain_docker(hostile):
     script = f"{PROBE} until [ -e /tmp/checked ]; do sleep 0.05; done"
     flags = ["--rm", "--network=none", "--read-only", "--entrypoint=sh"]
@@ -78,6 +80,8 @@ def test_hostile_image_has_its_way_under_plain_docker(hostile):
     assert {"writable /data", "kept hello /elsewhere", "uid 0"} <= set(lines)
 
 
+@pytest.mark.docker_command
+@pytest.mark.host_folders
 def test_dry_run_line_confines_in_the_same_way(ctrun, hostile, tmp_path):
     folder = tmp_path / 'a, "b"'
     folder.mkdir(mode=0o755)
@@ -132,12 +136,14 @@ print(errno.errorcode[ctypes.get_errno()])
     assert ctrun.ok("exec", "--no-daemon", "-c", code) == "EPERM\n"
 
 
+@pytest.mark.docker_command
 def test_image_of_another_architecture(ctrun, images):
     error = refusal(ctrun, "--image", images.make(architecture="s390x"))
     assert error["code"] == "image"
     assert "s390x" in error["message"]
 
 
+@pytest.mark.docker_command
 def test_retag_and_removal_take_effect_on_the_next_run(ctrun, images):
     first, second, alias = images.make(), images.make(), images.name()
     ids = {name: docker("inspect", "--format={{.Id}}", name).strip() for name in (first, second)}

@@ -14,6 +14,8 @@ from egress_driver import KEY, Proxy
 from egress_mocks import BIG, Mock, make_certificate
 from harness import wait_until
 
+pytestmark = pytest.mark.no_target
+
 MASKED = "Bearer " + "*" * len(KEY)
 
 

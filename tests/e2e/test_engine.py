@@ -61,6 +61,7 @@ def test_context_is_used_without_docker_host(new_proxy, new_ctrun, tmp_path):
     assert '"typo"' in refusal(ctrun, *ONCE, env={"DOCKER_CONTEXT": "typo"})["message"]
 
 
+@pytest.mark.no_target
 def test_no_engine_at_all(new_ctrun):
     ctrun = new_ctrun(DOCKER_HOST="", DOCKER_CONTEXT="default", XDG_RUNTIME_DIR="/run/user/7")
     hidden = ["bwrap", "--dev-bind", "/", "/", "--tmpfs", "/run"]
@@ -82,6 +83,7 @@ def test_broker_finds_an_engine_that_comes_later(new_proxy, new_ctrun):
     assert ctrun.ok("run", "--pull=never", "echo", "hello") == "hello\n"
 
 
+@pytest.mark.no_target
 def test_other_schemes_are_refused(new_ctrun):
     error = refusal(new_ctrun(DOCKER_HOST="fd://3"), *ONCE)
     assert "DOCKER_HOST selects fd://3" in error["message"]
@@ -133,6 +135,7 @@ def test_full_disk_leaves_no_container(new_proxy, new_ctrun):
     assert not containers_of(proxy)
 
 
+@pytest.mark.docker_command
 def test_unknown_runtime(ctrun):
     error = refusal(ctrun, *ONCE, "-p", ctrun.profile("odd", "runtime: absent"))
     assert error["code"] == "confinement"
@@ -195,6 +198,7 @@ def test_doctor_gives_remedies(new_proxy, new_ctrun):
     assert found["seccomp"]["status"] == "problem"
 
 
+@pytest.mark.no_target
 def test_doctor_without_an_engine(new_ctrun, tmp_path):
     done = new_ctrun(DOCKER_HOST=f"unix://{tmp_path}/absent")("doctor")
     assert done.returncode == 125

@@ -186,6 +186,7 @@ def test_a_caller_that_dies_withdraws_its_question(ctrun, queued, flags):
     assert ctrun("approvals", "allow", question["id"]).returncode == 125
 
 
+@pytest.mark.host_folders
 def test_a_ceiling_bounds_flags_and_profiles_and_adds_its_rules(new_ctrun, tmp_path):
     ctrun = new_ctrun()
     for name in ("uploads", "uploads2"):

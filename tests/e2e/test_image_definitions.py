@@ -5,6 +5,8 @@ import subprocess
 import pytest
 from harness import ROOT, docker
 
+pytestmark = pytest.mark.no_target
+
 IMAGES = ROOT / "images"
 LOCKED_DOWN = "--rm --network=none --read-only --tmpfs=/tmp --user=1000 --env=HOME=/tmp/home"
 

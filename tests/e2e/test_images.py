@@ -12,6 +12,7 @@ from engine_fixtures import refusal
 from harness import IMAGE, docker, wait_until
 
 pytest_plugins = ["engine_fixtures"]
+pytestmark = pytest.mark.docker_command
 
 USER, PASSWORD = "tester", "p>>>???:x"
 BCRYPT = "$2b$04$dpYNAy7g1HnmhlPmU.i8deJybc2JX1ihrFZZIb5ux5v6Cq.VMjWse"

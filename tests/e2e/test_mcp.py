@@ -222,6 +222,7 @@ def test_fresh_keeps_nothing_between_calls(ctrun):
         assert "No such file" in server.refusal("run_command", command="cat a")
 
 
+@pytest.mark.host_folders
 def test_the_operators_folders(ctrun, tmp_path):
     data, out = tmp_path / "data", tmp_path / "out"
     data.mkdir()

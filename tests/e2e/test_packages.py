@@ -101,6 +101,7 @@ grep -c ' /opt/ctrun-packages [^ ]* ro' /proc/mounts
     assert not [path for path in kept if PASSWORD.encode() in bytes(path) + path.read_bytes()]
 
 
+@pytest.mark.docker_command
 def test_a_removed_volume_is_made_again_without_the_index(ctrun, index):
     ctrun.ok("exec", "--with", "greeter", "-c", "")
     (entry,) = (row for row in ctrun.json("package ls") if row["packages"] == ["greeter"])

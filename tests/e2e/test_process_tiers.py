@@ -15,6 +15,7 @@ from harness import BUILD, Ctrun, wait_until
 from process_world import stand_in
 
 pytest_plugins = ["process_world"]
+pytestmark = pytest.mark.process_tier
 
 NO_ENGINE = {"DOCKER_HOST": "unix:///nonexistent/docker.sock"}
 ROOTS_SANDBOX_USER = 65532

@@ -13,6 +13,7 @@ from engine_fixtures import refusal
 from harness import docker
 
 pytest_plugins = ["engine_fixtures"]
+pytestmark = pytest.mark.no_target
 
 ONCE = ("--no-daemon", "--pull=never")
 

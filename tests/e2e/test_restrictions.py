@@ -7,6 +7,7 @@ import socket
 import subprocess
 
 import pytest
+from markers import marked
 from process_world import stand_in
 
 pytest_plugins = ["process_world"]
@@ -17,6 +18,7 @@ TIERS = {
     "tier-3": "tier: container",
     "tier-4": "tier: session",
 }
+EACH_TIER = [marked("tier-1", "process_tier"), *list(TIERS)[1:]]
 
 
 class Sandbox:
@@ -37,7 +39,7 @@ class Sandbox:
         return self.python(attempting(expressions))
 
 
-@pytest.fixture(params=TIERS)
+@pytest.fixture(params=EACH_TIER)
 def sandbox(request, ctrun):
     return lambda body: Sandbox(ctrun, request.param, body)
 
@@ -109,6 +111,7 @@ def test_programs_run_unconfined(tmp_path):
     assert set(unconfined(PROGRAMS, tmp_path).values()) == {"ok"}
 
 
+@pytest.mark.host_folders
 def test_script_brings_its_interpreter_and_git_its_helpers(sandbox, open_folder):
     script = open_folder / "tool"
     script.write_text("#!/usr/bin/env bash\necho ran\n")
@@ -153,7 +156,8 @@ def folder_attempts(folder):
     }
 
 
-@pytest.mark.parametrize("tier", ["tier-1", "tier-1-in-docker", "tier-3"])
+@pytest.mark.parametrize("tier", EACH_TIER[:3])
+@pytest.mark.host_folders
 def test_listed_folders(ctrun, open_folder, tier):
     expected = folder_attempts(open_folder)
     f = open_folder
@@ -164,6 +168,7 @@ def test_listed_folders(ctrun, open_folder, tier):
     assert set(unconfined(expected, open_folder).values()) == {"ok"}
 
 
+@pytest.mark.host_folders
 def test_tier_4_reads_folders_but_shares_none_for_writing(ctrun, open_folder):
     expected = {k: v for k, v in folder_attempts(open_folder).items() if "/out/" not in k}
     box = Sandbox(ctrun, "tier-4", f"files: {{read: [{open_folder}/in]}}")
@@ -172,6 +177,7 @@ def test_tier_4_reads_folders_but_shares_none_for_writing(ctrun, open_folder):
     assert ctrun.json("run", *box.options, "true")["error"]["code"] == "profile"
 
 
+@pytest.mark.process_tier
 def test_host_socket_is_closed_on_a_kernel_without_landlock(new_ctrun, open_folder):
     ctrun = new_ctrun(PATH=stand_in(open_folder, "without_landlock"))
     path = str(open_folder / "socket")

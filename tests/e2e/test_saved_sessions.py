@@ -82,6 +82,7 @@ def test_files_are_recovered_after_the_broker_is_killed(new_ctrun):
 
 
 @pytest.mark.parametrize("was_saved", [True, False])
+@pytest.mark.docker_command
 def test_a_lost_container_is_never_a_silently_empty_workspace(new_ctrun, was_saved):
     ctrun = new_ctrun()
     if was_saved:

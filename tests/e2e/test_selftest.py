@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 from harness import BUILD, wait_until
+from markers import BACKENDS, marked
 from process_world import stand_in
 
 pytest_plugins = ["process_world"]
@@ -42,14 +43,14 @@ def bypass_records(ctrun):
     return [record for record in map(json.loads, lines) if record["event"] == "selftest_bypass"]
 
 
-@pytest.mark.parametrize("profile", ["chatbot", "code-exec", "multi-user"])
+@pytest.mark.parametrize("profile", [marked("chatbot", "process_tier"), "code-exec", "multi-user"])
 def test_shipped_profile_holds(ctrun, profile):
     assert_passes(ctrun.json("selftest", "-p", profile))
     assert ctrun.json("session ls") == []
     assert bypass_records(ctrun) == []
 
 
-@pytest.mark.parametrize("backend", ["process", "docker"])
+@pytest.mark.parametrize("backend", BACKENDS)
 def test_every_promise_is_checked_with_no_interpreter_allowed(ctrun, open_folder, backend):
     body = PROMISES_ALL.format(folder=open_folder) + f"backend: {backend}"
     report = ctrun.json("selftest", "-p", ctrun.profile(backend, body, extends="api-agent"))
@@ -65,6 +66,7 @@ class AgreeingProxy(socketserver.StreamRequestHandler):
         self.wfile.write(b"HTTP/1.1 200 OK\r\n\r\n")
 
 
+@pytest.mark.process_tier
 def test_every_check_fails_in_a_weak_sandbox(new_ctrun, open_folder):
     for name in ("shared", "listed", "home"):
         (open_folder / name).mkdir()
@@ -92,11 +94,13 @@ def test_every_check_fails_in_a_weak_sandbox(new_ctrun, open_folder):
 
 
 @pytest.mark.parametrize("check", sorted(NOT_WEAKENED))
+@pytest.mark.no_target
 def test_remaining_check_fails_unconfined(check):
     command = [BUILD / "libexec/ctrun/ctrun-probe", "millicpus=1", check]
     assert f"{check}\tbypassed\t" in subprocess.check_output(command, text=True)
 
 
+@pytest.mark.process_tier
 def test_table_shows_evidence(ctrun):
     table = ctrun.ok("selftest", "-p", "api-agent")
     [row] = [line for line in table.splitlines() if line.startswith("root_write")]
@@ -105,18 +109,21 @@ def test_table_shows_evidence(ctrun):
     assert " 0 bypassed" in table.splitlines()[-1]
 
 
+@pytest.mark.process_tier
 def test_sandbox_that_is_refused_is_an_error_not_a_pass(new_ctrun, open_folder):
     done = new_ctrun(PATH=stand_in(open_folder, "with_network"))("selftest", "-p", "chatbot")
     assert (done.returncode, done.stdout) == (125, b"")
     assert b"network isolation" in done.stderr
 
 
+@pytest.mark.no_target
 def test_unknown_profile(ctrun):
     report = ctrun.json("selftest", "-p", "chatbto")
     assert report["error"]["code"] == "profile"
     assert "chatbot" in report["error"]["message"]
 
 
+@pytest.mark.process_tier
 def test_interrupt_leaves_nothing_planted(new_ctrun, tmp_path):
     ctrun = new_ctrun(HOME=str(tmp_path))
     running = ctrun.spawn("selftest", "-p", "chatbot")

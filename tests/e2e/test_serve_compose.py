@@ -9,6 +9,8 @@ import pytest
 from compose_stack import Stack, check_a_session_outlives_its_service
 from harness import BUILD, IMAGE, docker
 
+pytestmark = pytest.mark.engine_socket
+
 
 @pytest.fixture
 def image(tmp_path):

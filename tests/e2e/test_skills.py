@@ -92,6 +92,7 @@ def test_a_change_is_a_refusal(ctrun, make_skill, change, words):
     assert words in refusal(ctrun, "run", folder.name, "{}")
 
 
+@pytest.mark.docker_command
 def test_a_moved_image_is_refused_until_the_skill_is_added_again(ctrun, make_skill):
     tag = f"ctrun-test/skill:{uuid.uuid4().hex}"
     folder, words = make_skill(), ["-p", ctrun.profile("tagged", f"image: {tag}")]

@@ -17,7 +17,7 @@ enum { MOST_TASK_BYTES = 1 * MIB };
 /* These are also the keys of agent.yaml, with _ for -. */
 static const option model_options[] = {
     {"model", 'm', OPTION_TEXT, AT(model), "NAME", "the model to ask"},
-    {"api", 0, OPTION_TEXT, AT(api), "NAME", "openai (default) or anthropic"},
+    {"api", 0, OPTION_TEXT, AT(api), "openai|anthropic", "the model's API (default: openai)"},
     {"base-url", 0, OPTION_TEXT, AT(base_url), "URL", "where that API is served"},
     {"fallback-model", 0, OPTION_TEXT, AT(fallback_model), "NAME", "ask this one if that fails"},
     {"max-steps", 0, OPTION_TEXT, AT(max_steps), "20", "stop after this many replies"},
@@ -31,11 +31,11 @@ static const option model_options[] = {
 };
 
 static const option task_options[] = {
-    {"profile", 'p', OPTION_TEXT, AT(profile), "NAME|FILE",
+    {"profile", 'p', OPTION_TEXT, AT(profile), "PROFILE|FILE",
      "how to confine it (default: governed)"},
     {"file", 'f', OPTION_LIST, AT(files), "SRC[:DEST]", "copy a file or folder into /work"},
     {"out", 'o', OPTION_TEXT, AT(out), "DIR", "copy out what the agent creates or changes"},
-    {"session", 's', OPTION_TEXT, AT(session), "NAME", "keep the sandbox and the conversation"},
+    {"session", 's', OPTION_TEXT, AT(session), "SESSION", "keep the sandbox and the conversation"},
     {"forget", 0, OPTION_FLAG, AT(forget), NULL, "start the session's conversation afresh"},
     {"no-tools", 0, OPTION_FLAG, AT(no_tools), NULL, "run the model's fenced code blocks"},
     {"json", 0, OPTION_FLAG, AT(json), NULL, "print one JSON result in place of the answer"},

@@ -2,47 +2,16 @@
 
 #include <string.h>
 
+#include "base/help.h"
 #include "base/text.h"
 
-static void print_lines(const char *first, const char *later, const char *lines)
-{
-    for (const char *prefix = first; *lines; prefix = later) {
-        size_t size = strcspn(lines, "\n");
-        printf("%s%.*s\n", prefix, (int)size, lines);
-        lines += size + (lines[size] == '\n');
-    }
-}
-
-/* The rows of all of a command's tables in turn; NULL past the last. */
-static const option *option_at(const command_line *line, size_t index)
+const option *options_at(const command_line *line, size_t index)
 {
     for (size_t i = 0; i < COUNT(line->options); i++)
         for (const option *row = line->options[i]; row && row->name; row++)
             if (index-- == 0)
                 return row;
     return NULL;
-}
-
-static void print_help(const command_line *line)
-{
-    print_lines("Usage: ctrun ", "       ctrun ", line->usage);
-    printf("\n%s\n\nOptions:\n", line->description);
-    const option *row;
-    for (size_t i = 0; (row = option_at(line, i)); i++) {
-        char letter[] = {'-', row->letter, ',', '\0'};
-        autofree char *name = xformat("--%s %s", row->name, row->value ? row->value : "");
-        printf("  %3s %-25s %s\n", row->letter ? letter : "", name, row->help);
-    }
-    printf("  -h, %-25s %s\n", "--help", "show this help");
-    if (line->examples) {
-        puts("\nExamples:");
-        print_lines("  ", "  ", line->examples);
-    }
-}
-
-static bool is_help(const char *word)
-{
-    return text_equal(word, "-h") || text_equal(word, "--help");
 }
 
 static bool fail_unknown(error *err, const char *what, const char *word, const strlist *known)
@@ -57,12 +26,12 @@ static bool fail_unknown(error *err, const char *what, const char *word, const s
 static const option *find_option(const command_line *line, const char *name, error *err)
 {
     const option *row;
-    for (size_t i = 0; (row = option_at(line, i)); i++)
+    for (size_t i = 0; (row = options_at(line, i)); i++)
         if (name[1] == '-' ? text_equal(name + 2, row->name) : name[1] == row->letter)
             return row;
 
     scoped(strlist) known = {0};
-    for (size_t i = 0; (row = option_at(line, i)); i++)
+    for (size_t i = 0; (row = options_at(line, i)); i++)
         strlist_adopt(&known, xformat("--%s", row->name));
     fail_unknown(err, "option", name, &known);
     return NULL;
@@ -109,8 +78,7 @@ bool options_parse(void *fields, strlist *operands, const command_line *line, ch
             ended |= line->ends_at_operand && valid;
         } else if (text_equal(word, "--")) {
             ended = true;
-        } else if (is_help(word)) {
-            print_help(line);
+        } else if (help_print(line, word)) {
             exit(0);
         } else {
             valid &= read_option(fields, line, &argv, valid ? err : &later);
@@ -119,22 +87,26 @@ bool options_parse(void *fields, strlist *operands, const command_line *line, ch
     return valid;
 }
 
+const subcommand *subcommand_find(const subcommand *table, const char *name)
+{
+    for (const subcommand *row = table; row->name; row++)
+        if (text_equal(name, row->name))
+            return row;
+    return NULL;
+}
+
 int subcommand_run(const char *group, const subcommand *table, const char *epilogue, char **argv)
 {
     const char *word = argv[1];
-    if (!word || is_help(word) || text_equal(word, "help")) {
-        FILE *out = word ? stdout : stderr;
-        fprintf(out, "Usage: %s COMMAND [OPTIONS]\n\nCommands, each with its own --help:\n", group);
-        for (const subcommand *row = table; row->name; row++)
-            fprintf(out, "  %-10s %s\n", row->name, row->summary);
-        if (epilogue)
-            fprintf(out, "\n%s", epilogue);
-        return word ? 0 : EXIT_CTRUN_ERROR;
+    if (!word) {
+        help_list_group(stderr, group, table, epilogue);
+        return EXIT_CTRUN_ERROR;
     }
-
-    for (const subcommand *row = table; row->name; row++)
-        if (text_equal(word, row->name))
-            return row->run(argv + 1);
+    const subcommand *chosen = subcommand_find(table, word);
+    if (chosen)
+        return chosen->run(argv + 1);
+    if (help_print_group(group, table, epilogue, word))
+        return 0;
 
     scoped(strlist) known = {0};
     for (const subcommand *row = table; row->name; row++)

@@ -88,7 +88,7 @@ static int list(char **argv)
 static int remove_session(char **argv)
 {
     static const command_line line = {
-        "session rm NAME", "Ends a session's programs and deletes its files, saved ones too.",
+        "session rm SESSION", "Ends a session's programs and deletes its files, saved ones too.",
         .options = {json_option}};
     scoped(invocation) i = {0};
     return begin(&i, "session.rm", &line, argv, 1, 1) ? finish(&i) : refuse(&i);
@@ -97,9 +97,9 @@ static int remove_session(char **argv)
 static int put(char **argv)
 {
     static const command_line line = {
-        "session put [OPTIONS] NAME SRC [DEST]",
+        "session put [OPTIONS] SESSION SRC [PATH]",
         "Copies a file, a folder or stdin (-) into a session, which is created if need be.\n"
-        "DEST is relative to /work; one that ends in / is a folder to put SRC in.",
+        "PATH is relative to /work; one that ends in / is a folder to put SRC in.",
         "ctrun session put alice sales.csv\ndate | ctrun session put alice - notes/today.txt",
         .options = {sandbox_option_table, json_option},
     };
@@ -111,7 +111,7 @@ static int put(char **argv)
     if (!text_equal(i.first, "-"))
         return copy_add(i.call.inputs, i.first, i.second, &i.err) ? finish(&i) : refuse(&i);
     if (!i.second || !*i.second) {
-        fail(&i.err, ERROR_USAGE, "stdin needs a name in the session; give DEST");
+        fail(&i.err, ERROR_USAGE, "stdin needs a name in the session; give PATH");
         return refuse(&i);
     }
     tree_source_add_stream(i.call.inputs, i.second, dup(STDIN_FILENO));
@@ -140,9 +140,9 @@ static bool aim_at_host(invocation *i)
 static int get(char **argv)
 {
     static const command_line line = {
-        "session get [--json] NAME SRC [DEST]",
+        "session get [--json] SESSION PATH [DEST]",
         "Copies a file or a folder out of a session, into the current folder unless DEST is\n"
-        "given. SRC is relative to /work. A DEST of - is stdout; JSON then goes to stderr.",
+        "given. PATH is relative to /work. A DEST of - is stdout; JSON then goes to stderr.",
         "ctrun session get alice chart.png\nctrun session get alice report.txt -\n"
         "ctrun session get alice . backup/",
         .options = {json_option},
@@ -188,7 +188,7 @@ static bool write_archive(void *context, int stream, bytes data)
 static int save(char **argv)
 {
     static const command_line line = {
-        "session save NAME FILE",
+        "session save SESSION FILE",
         "Writes a session's /work as a plain tar file. A FILE of - is stdout.",
         "ctrun session save alice alice.tar", .options = {json_option}};
     scoped(invocation) i = {0};
@@ -220,7 +220,7 @@ static int save(char **argv)
 static int load(char **argv)
 {
     static const command_line line = {
-        "session load [OPTIONS] NAME FILE",
+        "session load [OPTIONS] SESSION FILE",
         "Unpacks an uncompressed tar file into a session's /work. The session is created if\n"
         "need be; files that the archive does not name stay. A FILE of - is stdin.",
         "ctrun session load bob alice.tar", .options = {sandbox_option_table, json_option}};

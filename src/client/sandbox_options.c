@@ -8,11 +8,12 @@
 #define AT(field) offsetof(sandbox_options, field)
 
 const option sandbox_option_table[] = {
-    {"profile", 'p', OPTION_TEXT, AT(profile), "NAME|FILE",
+    {"profile", 'p', OPTION_TEXT, AT(profile), "PROFILE|FILE",
      "how to confine it (default: code-exec)"},
-    {"lang", 0, OPTION_TEXT, AT(lang), "NAME", "the language, and so the image"},
-    {"image", 0, OPTION_TEXT, AT(image), "REF", "use this image"},
-    {"pull", 0, OPTION_TEXT, AT(pull), "WHEN", "missing (default), never or always"},
+    {"lang", 0, OPTION_TEXT, AT(lang), "LANGUAGE", "the language, and so the image"},
+    {"image", 0, OPTION_TEXT, AT(image), "IMAGE", "use this image"},
+    {"pull", 0, OPTION_TEXT, AT(pull), "missing|never|always",
+     "when to pull it (default: missing)"},
     {"timeout", 0, OPTION_TEXT, AT(timeout), "30s", "stop the program after this long"},
     {"memory", 0, OPTION_TEXT, AT(memory), "512m", "memory cap"},
     {"cpus", 0, OPTION_TEXT, AT(cpus), "1", "CPU cap"},

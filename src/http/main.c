@@ -5,7 +5,6 @@
 #include "base/clock.h"
 #include "base/options.h"
 #include "base/result.h"
-#include "base/text.h"
 #include "http/brokers.h"
 #include "http/server.h"
 #include "http/token_command.h"
@@ -31,6 +30,11 @@ static const option options[] = {
     {0},
 };
 
+static const subcommand commands[] = {
+    {"token", token_command, "make, list and revoke the tenants' tokens"},
+    {0},
+};
+
 static bool read_settings(settings *out, char **argv, error *err)
 {
     static const command_line line = {
@@ -38,6 +42,7 @@ static bool read_settings(settings *out, char **argv, error *err)
         .description = "Runs code for many tenants over HTTP. Each bearer token is a tenant.",
         .examples = "ctrun serve token add acme\nctrun serve",
         .options = {options},
+        .commands = commands,
     };
     *out = (settings){"127.0.0.1:8750", "128m", "2m", .drain = "30s"};
     scoped(strlist) operands = {0};
@@ -110,8 +115,9 @@ static int save_sessions(bool stop_broker)
 
 int main(int argc, char **argv)
 {
-    if (argc > 1 && text_equal(argv[1], "token"))
-        return token_command(argv + 1);
+    const subcommand *command = argc > 1 ? subcommand_find(commands, argv[1]) : NULL;
+    if (command)
+        return command->run(argv + 1);
 
     settings given;
     size_t token_count;

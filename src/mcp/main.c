@@ -18,11 +18,11 @@ typedef struct {
 
 #define TERM(member) offsetof(arguments, terms.member)
 static const option mcp_options[] = {
-    {"profile", 'p', OPTION_LIST, TERM(profiles), "NAME|FILE",
+    {"profile", 'p', OPTION_LIST, TERM(profiles), "PROFILE|FILE",
      "a profile that the model may use; the first is its default"},
     {"read", 0, OPTION_LIST, TERM(read), "DIR", "let the sandbox read this folder"},
     {"out", 'o', OPTION_TEXT, TERM(out), "DIR", "copy what calls create or change to this folder"},
-    {"session", 's', OPTION_TEXT, TERM(session), "NAME",
+    {"session", 's', OPTION_TEXT, TERM(session), "SESSION",
      "use this session, and keep it afterwards"},
     {"fresh", 0, OPTION_FLAG, TERM(fresh), NULL, "use no session: a fresh sandbox for each call"},
     {"skills-only", 0, OPTION_FLAG, TERM(skills_only), NULL,

@@ -32,7 +32,7 @@ static const option json_option[] = {
 };
 
 static const option profile_option[] = {
-    {"profile", 'p', OPTION_TEXT, offsetof(arguments, profile), "NAME|FILE",
+    {"profile", 'p', OPTION_TEXT, offsetof(arguments, profile), "PROFILE|FILE",
      "the profile that the skill will run under"},
     {0},
 };
@@ -105,7 +105,7 @@ static int command_add(char **argv)
 static int command_rm(char **argv)
 {
     static const command_line line = {
-        .usage = "skill rm NAME",
+        .usage = "skill rm SKILL",
         .description = "Forgets a skill. Its folder stays as it is.",
     };
     scoped(arguments) a = {0};
@@ -152,7 +152,7 @@ static bool print_plainly(const cJSON *result)
 static int command_run(char **argv)
 {
     static const command_line line = {
-        .usage = "skill run [--json] NAME [INPUT]",
+        .usage = "skill run [--json] SKILL [INPUT]",
         .description = "Verifies a skill and runs it in a fresh sandbox. Its input, from INPUT or\n"
                        "stdin, and its output are JSON.",
         .examples = "ctrun skill run calculator-python '{\"expression\": \"6 * 7\"}'",

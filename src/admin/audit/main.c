@@ -204,14 +204,14 @@ static void print_report(const cJSON *r)
 static int run_report(char **argv)
 {
     static const option options[] = {
-        {"session", 's', OPTION_TEXT, FIELD(session), "NAME", "only this session"},
+        {"session", 's', OPTION_TEXT, FIELD(session), "SESSION", "only this session"},
         {"principal", 0, OPTION_TEXT, FIELD(principal), "NAME", "only this user or tenant"},
         {"since", 0, OPTION_TEXT, FIELD(since), "TIME", "only records from this time on"},
         {"until", 0, OPTION_TEXT, FIELD(until), "TIME", "only records before this time"},
         {0},
     };
     static const command_line line = {
-        .usage = "audit report [--session NAME] [--since TIME] [--until TIME] [--json]",
+        .usage = "audit report [OPTIONS]",
         .description = "Sums up the log. A TIME is a date and time in UTC, or how long ago.",
         .examples = "ctrun audit report --since 24h\n"
                     "ctrun audit report --session alice --until 2027-01-02T15:00Z --json",

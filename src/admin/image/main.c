@@ -148,14 +148,15 @@ static int announce(const command *c, const char *name)
 static int build(char **argv)
 {
     static const option options[] = {
-        {"base", 0, OPTION_TEXT, offsetof(command, base), "REF",
+        {"base", 0, OPTION_TEXT, offsetof(command, base), "IMAGE",
          "start from this image, such as a mirror's copy of Debian"},
-        {"tag", 't', OPTION_TEXT, offsetof(command, tag), "REF", "name it this, not ctrun/NAME"},
+        {"tag", 't', OPTION_TEXT, offsetof(command, tag), "IMAGE",
+         "name it this, not ctrun/DEFINITION"},
         {0},
     };
     static const command_line line = {
-        .usage = "image build [OPTIONS] NAME",
-        .description = "Builds ctrun/NAME from Debian's image and Debian's packages.",
+        .usage = "image build [OPTIONS] DEFINITION",
+        .description = "Builds ctrun/DEFINITION from Debian's image and Debian's packages.",
         .examples = "ctrun image build data-science\n"
                     "ctrun image build python --base mirror.example.com/debian:12-slim",
         .options = {options, json_option},
@@ -178,7 +179,7 @@ static int build(char **argv)
 static int pull(char **argv)
 {
     static const command_line line = {
-        .usage = "image pull [--json] REF",
+        .usage = "image pull [--json] IMAGE",
         .description = "Pulls an image, with the credentials that `docker login` saved.",
         .examples = "ctrun image pull python:3.13-slim",
         .options = {json_option},

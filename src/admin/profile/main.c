@@ -15,7 +15,7 @@ typedef struct {
 } arguments;
 
 static const option options[] = {
-    {"json", 0, OPTION_FLAG, offsetof(arguments, json), NULL, "Print JSON"},
+    {"json", 0, OPTION_FLAG, offsetof(arguments, json), NULL, "print JSON"},
     {0},
 };
 
@@ -93,7 +93,7 @@ static int list(char **argv)
 static int show(char **argv)
 {
     static const command_line line = {
-        .usage = "profile show [--json] [NAME|FILE]",
+        .usage = "profile show [--json] [PROFILE|FILE]",
         .description =
             "Prints every setting of a profile, or of the default one, as a run gets it.",
         .examples = "ctrun profile show strict > team.yaml",
@@ -144,9 +144,9 @@ static int check(char **argv)
 int main(__attribute__((unused)) int argc, char **argv)
 {
     static const subcommand subcommands[] = {
-        {"ls", list, "List the profiles"},
-        {"show", show, "Print a profile with all that it inherits"},
-        {"check", check, "Check a profile's file"},
+        {"ls", list, "list the profiles"},
+        {"show", show, "print a profile with all that it inherits"},
+        {"check", check, "check a profile's file"},
         {0},
     };
     return subcommand_run("ctrun profile", subcommands, NULL, argv);

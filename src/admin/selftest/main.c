@@ -18,17 +18,17 @@ typedef struct {
 } arguments;
 
 static const option options[] = {
-    {"profile", 'p', OPTION_TEXT, offsetof(arguments, profile), "NAME|FILE",
-     "The profile to test; code-exec by default"},
-    {"json", 0, OPTION_FLAG, offsetof(arguments, json), NULL, "Print JSON"},
+    {"profile", 'p', OPTION_TEXT, offsetof(arguments, profile), "PROFILE|FILE",
+     "the profile to test (default: code-exec)"},
+    {"json", 0, OPTION_FLAG, offsetof(arguments, json), NULL, "print JSON"},
     {0},
 };
 
 static const command_line line = {
     .usage = "selftest [OPTIONS]",
-    .description = "Try to get out of a profile's sandbox, and show what held. Exits with 1 if\n"
+    .description = "Tries to get out of a profile's sandbox, and shows what held. Exits with 1 if\n"
                    "anything got through, and with 125 if that could not be settled.",
-    .examples = "selftest\nselftest -p ./team.yaml --json",
+    .examples = "ctrun selftest\nctrun selftest -p ./team.yaml --json",
     .options = {options},
 };
 

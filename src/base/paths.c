@@ -1,9 +1,12 @@
 #include "base/paths.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <libgen.h>
 #include <pwd.h>
 #include <string.h>
 #include <strings.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -76,6 +79,27 @@ char *paths_runtime(void)
 {
     char *moved = under_ctrun_home("run");
     return moved ? moved : xformat("/tmp/ctrun-%u", getuid());
+}
+
+/* In /tmp, another user may have got there first. */
+int paths_open_runtime(bool creating, error *err)
+{
+    autofree char *path = paths_runtime();
+    int flags = O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC;
+    autoclose int fd = open(path, flags);
+    if (fd < 0 && errno == ENOENT && creating) {
+        if (!folder_make(path, 0700, err))
+            return -1;
+        fd = open(path, flags);
+    }
+    struct stat status;
+    if (fd < 0 || fstat(fd, &status) < 0)
+        fail_errno(err, ERROR_IO, "cannot open %s", path);
+    else if (status.st_uid != geteuid() || (status.st_mode & 0022))
+        fail(err, ERROR_BROKER, "%s is not yours alone; remove it, or set CTRUN_HOME", path);
+    else
+        return take_fd(&fd);
+    return -1;
 }
 
 bool paths_is_profile_file(const char *reference)

@@ -15,26 +15,6 @@
 #include "base/process.h"
 #include "base/text.h"
 
-/* In /tmp, another user may have got there first. */
-static int open_runtime(const char *path, bool creating, error *err)
-{
-    int flags = O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC;
-    autoclose int fd = open(path, flags);
-    if (fd < 0 && errno == ENOENT && creating) {
-        if (!folder_make(path, 0700, err))
-            return -1;
-        fd = open(path, flags);
-    }
-    struct stat status;
-    if (fd < 0 || fstat(fd, &status) < 0)
-        fail_errno(err, ERROR_IO, "cannot open %s", path);
-    else if (status.st_uid != geteuid() || (status.st_mode & 0022))
-        fail(err, ERROR_BROKER, "%s is not yours alone; remove it, or set CTRUN_HOME", path);
-    else
-        return take_fd(&fd);
-    return -1;
-}
-
 /* An address holds only 107 bytes, so the folder is named by its descriptor. */
 static struct sockaddr_un address_in(int folder, const char *name)
 {
@@ -139,7 +119,7 @@ int broker_locate(pid_t *child, broker_choice choice, error *err)
         return start_private(child, err);
 
     autofree char *path = paths_runtime(), *name = socket_name(err);
-    autoclose int folder = name ? open_runtime(path, choice == BROKER_SHARED, err) : -1;
+    autoclose int folder = name ? paths_open_runtime(choice == BROKER_SHARED, err) : -1;
     if (folder < 0)
         return -1;
     int fd = dial(folder, name);
@@ -152,8 +132,7 @@ int broker_locate(pid_t *child, broker_choice choice, error *err)
 
 bool broker_locate_all(buffer *fds, error *err)
 {
-    autofree char *path = paths_runtime();
-    autoclose int folder = open_runtime(path, false, err);
+    autoclose int folder = paths_open_runtime(false, err);
     if (folder < 0)
         return err->code == ERROR_NOT_FOUND;
 

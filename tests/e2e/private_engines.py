@@ -126,8 +126,8 @@ def ssh(folder):
     port = free_port()
     (folder / "sshd_config").write_text(
         f"ListenAddress {LOOPBACK}:{port}\nHostKey {folder}/host\nPidFile none\nStrictModes no\n"
-        f"AuthorizedKeysFile {folder}/user.pub\nAuthenticationMethods publickey\nMaxStartups 100\n"
-        "MaxSessions 100\n"
+        f"AuthorizedKeysFile {folder}/user.pub\nAuthenticationMethods publickey\n"
+        "LogLevel VERBOSE\n"
         f"SetEnv DOCKER_HOST=unix://{local_socket()} HOME={folder}\n"
     )
     (folder / "known_hosts").write_text(f"[{LOOPBACK}]:{port} {(folder / 'host.pub').read_text()}")

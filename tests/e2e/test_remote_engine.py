@@ -50,15 +50,20 @@ def test_bytes_cross_whole_both_ways(request, new_ctrun, route):
     assert (done.returncode, done.stderr, done.stdout == data) == (0, b"", True)
 
 
-def test_connections_share_one_login(ssh, new_ctrun):
+def test_connections_are_kept_and_share_logins(ssh, new_ctrun):
     folder, variables = ssh
     ctrun = new_ctrun(**variables)
     profile = ctrun.profile("few", "pool: {size: 0}")
-    ctrun.ok("run", "-p", profile, "-s", "one", "true")
-    logins = (folder / "log").read_text().count("Accepted publickey")
-    for _ in range(5):
-        ctrun.ok("run", "-p", profile, "true")
-    assert (folder / "log").read_text().count("Accepted publickey") == logins
+    ctrun.ok("run", "-p", profile, "-s", "first", "true")
+    before = len((folder / "log").read_text())
+    # More than sshd lets one login carry.
+    for number in range(10):
+        ctrun.ok("run", "-p", profile, "-s", number, "true")
+    log = (folder / "log").read_text()[before:]
+    assert "no more sessions" not in log
+    assert log.count("Accepted publickey") <= 2
+    # One for each sandbox's stream, though each takes several requests.
+    assert 10 <= log.count("Starting session") < 15
 
 
 def test_refused_login_is_told_in_the_words_of_ssh(ssh, new_ctrun):
@@ -127,11 +132,12 @@ def test_no_other_process_gets_through_the_brokers_door(tls, new_ctrun):
     ctrun = new_ctrun(**tls[1])
     ctrun.ok("run", "true")
     descriptors = Path(f"/proc/{ctrun.json('status')['pid']}/fd")
-    held = {os.path.realpath(fd).rpartition("/")[2] for fd in descriptors.iterdir()}
-    rows = map(str.split, Path("/proc/net/unix").read_text().splitlines())
-    [door] = {row[7] for row in rows if f"socket:[{row[6]}]" in held and row[-1][0] == "@"}
-    with socket.socket(socket.AF_UNIX) as stranger, contextlib.suppress(ConnectionError):
-        stranger.connect("\0" + door[1:])
+    [door] = [fd for fd in descriptors.iterdir() if ".door" in os.path.realpath(fd)]
+    with (
+        socket.socket(socket.AF_UNIX) as stranger,
+        contextlib.suppress(BrokenPipeError, ConnectionResetError),
+    ):
+        stranger.connect(str(door))
         stranger.sendall(b"GET /_ping HTTP/1.0\r\n\r\n")
         assert stranger.recv(100) == b""
 

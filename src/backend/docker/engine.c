@@ -201,10 +201,7 @@ static void set_route(CURL *handle, const exchange *x)
                              : xformat("http://docker%s", x->request->path);
     curl_easy_setopt(handle, CURLOPT_URL, url);
     curl_easy_setopt(handle, CURLOPT_CUSTOMREQUEST, x->request->method);
-    if (x->contact.route->kind == ROUTE_UNIX)
-        curl_easy_setopt(handle, CURLOPT_UNIX_SOCKET_PATH, x->contact.route->name);
-    else
-        curl_easy_setopt(handle, CURLOPT_ABSTRACT_UNIX_SOCKET, x->contact.route->door.text);
+    curl_easy_setopt(handle, CURLOPT_UNIX_SOCKET_PATH, x->contact.route->socket);
     curl_easy_setopt(handle, CURLOPT_PROXY, "");
 }
 

@@ -5,7 +5,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
-#include <stddef.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/param.h>
@@ -15,6 +14,7 @@
 
 #include "backend/docker/route_ssh.h"
 #include "backend/docker/route_tcp.h"
+#include "base/paths.h"
 #include "base/text.h"
 
 #define WORD "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-"
@@ -96,6 +96,7 @@ static bool parse(route *r, const endpoint *place, error *err)
                     place->source, place->url);
 
     r->name = xstrdup(place->url + strlen("unix://"));
+    r->socket = xstrdup(r->name);
     return strlen(r->name) <= MOST_PATH ||
            fail(err, ERROR_NO_ENGINE,
                 "the path of the socket that %s selects is over %d bytes; move the socket",
@@ -105,7 +106,7 @@ static bool parse(route *r, const endpoint *place, error *err)
 route *route_parse(const endpoint *place, error *err)
 {
     owned(route) *r = NEW(route);
-    r->complaints = r->listener = -1;
+    r->complaints = r->listener = r->door = -1;
     return parse(r, place, err) ? take(r) : NULL;
 }
 
@@ -118,7 +119,9 @@ void route_free(route *r)
         pthread_join(r->doorman, NULL);
     }
     close_fd(&r->listener);
+    close_fd(&r->door);
     free(r->name);
+    free(r->socket);
     free(r->host);
     free(r->port);
     free(r->user);
@@ -128,16 +131,7 @@ void route_free(route *r)
     free(r);
 }
 
-static socklen_t local_address(struct sockaddr_un *out, const route *r)
-{
-    bool is_abstract = r->kind != ROUTE_UNIX;
-    const char *name = is_abstract ? r->door.text : r->name;
-    *out = (struct sockaddr_un){.sun_family = AF_UNIX};
-    memcpy(out->sun_path + is_abstract, name, strlen(name));
-    return (socklen_t)(offsetof(struct sockaddr_un, sun_path) + strlen(name) + 1);
-}
-
-/* Anyone may connect to an abstract name, and whoever gets through controls the engine. */
+/* The user's other processes can reach the door through /proc, and would control the engine. */
 static bool is_from_this_process(int fd)
 {
     struct ucred peer;
@@ -161,18 +155,36 @@ static void *answer_door(void *argument)
     }
 }
 
+static struct sockaddr_un address_of(const char *path)
+{
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    snprintf(address.sun_path, sizeof address.sun_path, "%s", path);
+    return address;
+}
+
+/* The door is a file, since libcurl never reuses a connection to an abstract name. It is unlinked
+ * at once and reached by a descriptor, so that nothing is left behind. */
+static bool make_door(route *r, int folder)
+{
+    autofree char *path = xformat("/proc/self/fd/%d/%s.door", folder, random_id_new().text);
+    struct sockaddr_un address = address_of(path);
+    if ((r->listener = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0)) < 0 ||
+        bind(r->listener, (struct sockaddr *)&address, sizeof address) < 0)
+        return false;
+    r->door = open(path, O_PATH | O_CLOEXEC);
+    r->socket = xformat("/proc/self/fd/%d", r->door);
+    return unlink(path) == 0 && r->door >= 0 && listen(r->listener, SOMAXCONN) == 0;
+}
+
 bool route_open(route *r, error *err)
 {
     if (r->kind == ROUTE_UNIX)
         return true;
-    r->door = random_id_new();
-    struct sockaddr_un address;
-    socklen_t size = local_address(&address, r);
+    autoclose int folder = paths_open_runtime(true, err);
+    if (folder < 0)
+        return false;
     if ((r->complaints = memfd_create("complaints", MFD_CLOEXEC)) >= 0 &&
-        fcntl(r->complaints, F_SETFL, O_APPEND) == 0 &&
-        (r->listener = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0)) >= 0 &&
-        bind(r->listener, (struct sockaddr *)&address, size) == 0 &&
-        listen(r->listener, SOMAXCONN) == 0 &&
+        fcntl(r->complaints, F_SETFL, O_APPEND) == 0 && make_door(r, folder) &&
         (errno = pthread_create(&r->doorman, NULL, answer_door, r)) == 0)
         return true;
     close_fd(&r->listener);
@@ -181,13 +193,12 @@ bool route_open(route *r, error *err)
 
 int route_connect(const route *r)
 {
-    struct sockaddr_un address;
-    socklen_t size = local_address(&address, r);
+    struct sockaddr_un address = address_of(r->socket);
     autoclose int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
     /* Connecting waits while the queue of an engine that hangs is full. */
     struct timeval patience = {.tv_sec = ROUTE_CONNECT_SECONDS};
     if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience) < 0 ||
-        TEMP_FAILURE_RETRY(connect(fd, (struct sockaddr *)&address, size)) < 0)
+        TEMP_FAILURE_RETRY(connect(fd, (struct sockaddr *)&address, sizeof address)) < 0)
         return -1;
     return take_fd(&fd);
 }

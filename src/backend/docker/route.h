@@ -16,12 +16,12 @@ typedef enum { ROUTE_UNIX, ROUTE_SSH, ROUTE_TCP } route_kind;
 typedef struct {
     route_kind kind;
     char *name;         /* for messages: the socket's path, or else the URL */
+    char *socket;       /* the path to connect to */
     char *host, *port;  /* an IPv6 address is in brackets; the port may be NULL for ssh */
     char *user, *path;  /* ssh: who logs in, and the socket over there; either may be NULL */
     char *certificates; /* TCP: the folder of ca.pem, cert.pem and key.pem; NULL for no TLS */
     int complaints;     /* a file in memory, to which whatever carries a connection may write */
-    random_id door;     /* the abstract name that a remote route listens on */
-    int listener;
+    int listener, door; /* a remote route's socket, and the file that `socket` leads to */
     pthread_t doorman;
 } route;
 

@@ -4,9 +4,9 @@
 #include <string.h>
 #include <sys/file.h>
 
-#include "base/conversation_path.h"
 #include "base/file.h"
 #include "base/paths.h"
+#include "base/session_paths.h"
 #include "base/text.h"
 
 enum { FILE_VERSION = 1, FILE_MOST_BYTES = 64 * MIB };

@@ -6,8 +6,8 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "base/conversation_path.h"
 #include "base/file.h"
+#include "base/session_paths.h"
 #include "broker/pool.h"
 #include "broker/session_private.h"
 

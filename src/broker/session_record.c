@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 
-#include "base/crypto.h"
 #include "base/file.h"
 
 enum { SESSION_FORMAT = 1 };
@@ -16,36 +15,6 @@ void session_record_free(session_record *r)
     free(r->engine);
     session_binding_free(&r->binding);
     *r = (session_record){0};
-}
-
-char *session_folder(const char *state_folder, const char *principal, const char *name)
-{
-    buffer path = {0};
-    buffer_printf(&path, "%s/sessions", state_folder);
-    if (principal)
-        buffer_printf(&path, "/%.32s", sha256_of(bytes_of(principal)).hex);
-    if (name)
-        buffer_printf(&path, "/%.32s", sha256_of(bytes_of(name)).hex);
-    return buffer_take_text(&path);
-}
-
-static void list_beneath(strlist *out, const char *folder, unsigned levels)
-{
-    scoped(strlist) names = {0};
-    folder_list(&names, AT_FDCWD, folder);
-    strlist_each (name, &names) {
-        autofree char *path = path_join(folder, name);
-        if (levels > 1)
-            list_beneath(out, path, levels - 1);
-        else
-            strlist_adopt(out, take(path));
-    }
-}
-
-void session_folders(strlist *out, const char *state_folder, const char *principal)
-{
-    autofree char *root = session_folder(state_folder, principal, NULL);
-    list_beneath(out, root, principal ? 1 : 2);
 }
 
 char *session_archive_path(const char *folder)

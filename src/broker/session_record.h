@@ -18,11 +18,6 @@ typedef struct {
 
 void session_record_free(session_record *r);
 
-/* Folders are named by digests, so any name is safe. With a NULL name it is the principal's folder,
- * and with both NULL, that of all sessions. The caller frees it. */
-char *session_folder(const char *state_folder, const char *principal, const char *name);
-/* Appends the folders of a principal's sessions, or with NULL everyone's. */
-void session_folders(strlist *out, const char *state_folder, const char *principal);
 char *session_archive_path(const char *folder);
 
 /* ERROR_NOT_FOUND where there is no such session. */

@@ -7,6 +7,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/session_paths.h"
 #include "broker/session_private.h"
 
 enum { LONGEST_NAME = 256, OTHER_BROKER_PATIENCE_MS = 3000 };

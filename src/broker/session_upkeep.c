@@ -1,4 +1,5 @@
 #include "base/clock.h"
+#include "base/session_paths.h"
 #include "broker/session_private.h"
 
 enum { RETRY_MS = 30000, SLOT_PATIENCE_MS = 60000, CANCEL_CHECK_MS = 100 };

@@ -34,10 +34,15 @@ cJSON *brokers_perform(const client_call *call)
 }
 
 /* No local user's name holds a colon. */
+char *brokers_principal(const char *tenant_name)
+{
+    return xformat("tenant:%s", tenant_name);
+}
+
 cJSON *brokers_request(const char *op, const char *tenant_name, const char *session)
 {
     cJSON *request = client_request(op);
-    autofree char *principal = xformat("tenant:%s", tenant_name);
+    autofree char *principal = brokers_principal(tenant_name);
     json_set_text(request, "principal", principal);
     json_set_bool(request, "untrusted", true);
     if (session)

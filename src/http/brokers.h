@@ -6,5 +6,7 @@
 /* Makes one call, which must not ask to hold its sandbox. Always returns a result. */
 cJSON *brokers_perform(const client_call *call);
 
+/* The name by which the broker knows a tenant. The caller frees it. */
+char *brokers_principal(const char *tenant_name);
 /* A request that is made for a tenant; `session` may be NULL. */
 cJSON *brokers_request(const char *op, const char *tenant_name, const char *session);

@@ -9,14 +9,16 @@
 #include "base/listing.h"
 #include "base/options.h"
 #include "base/paths.h"
+#include "base/session_paths.h"
 #include "base/text.h"
+#include "http/brokers.h"
 #include "http/tokens.h"
 #include "profile/profile.h"
 
 typedef struct {
     strlist operands, profiles;
     const char *sessions, *stored, *runs, *rate;
-    bool all_metrics, json;
+    bool all_metrics, replace, json;
 
     char *path;
     int lock;
@@ -33,6 +35,8 @@ static const option add_options[] = {
     {"runs", 0, OPTION_TEXT, AT(runs), "8", "runs and transfers at once"},
     {"rate", 0, OPTION_TEXT, AT(rate), "100/s", "requests in a period"},
     {"all-metrics", 0, OPTION_FLAG, AT(all_metrics), NULL, "let it read every tenant's metrics"},
+    {"replace", 0, OPTION_FLAG, AT(replace), NULL,
+     "for the same tenant: revoke its token, and keep its sessions"},
     {0},
 };
 
@@ -88,12 +92,25 @@ static bool check_profiles(const strlist *names, error *err)
     return true;
 }
 
+/* Sessions belong to the name, so a new tenant must not get one that is still in use. */
+static bool claim_name(editor *e, error *err)
+{
+    const char *name = e->operands.items[0];
+    autofree char *state = paths_state(), *principal = brokers_principal(name);
+    scoped(strlist) sessions = {0};
+    session_folders(&sessions, state, principal);
+    cJSON *old = find_named(e);
+    if (!e->replace && (old || sessions.count > 0))
+        return fail(err, ERROR_USAGE,
+                    "%s has %s; pass --replace if this is the same tenant, or choose another name",
+                    name, old ? "a token" : "sessions from an earlier token");
+    cJSON_Delete(cJSON_DetachItemViaPointer(e->rows, old));
+    return true;
+}
+
 static bool add_row(editor *e, const char *token, error *err)
 {
     uint64_t sessions, stored, runs;
-    if (find_named(e))
-        return fail(err, ERROR_USAGE, "%s has a token; `ctrun serve token rm` it first",
-                    e->operands.items[0]);
     if (e->profiles.count == 0)
         strlist_add(&e->profiles, "code-exec");
     if (!check_profiles(&e->profiles, err))
@@ -132,12 +149,12 @@ static int run_add(char **argv)
     autofree char *token = xformat("ctrun_%s%s%s%s", random_id_new().text, random_id_new().text,
                                    random_id_new().text, random_id_new().text);
     error err;
-    if (!begin(&e, &line, argv, &err) || !add_row(&e, token, &err) ||
+    if (!begin(&e, &line, argv, &err) || !claim_name(&e, &err) || !add_row(&e, token, &err) ||
         !tokens_write(e.path, e.rows, &err))
         return error_report(&err);
     if (dprintf(STDOUT_FILENO, "%s\n", token) > 0)
         return 0;
-    fail_errno(&err, ERROR_IO, "cannot print the token, so remove it and add it again");
+    fail_errno(&err, ERROR_IO, "cannot print the token, so add it again with --replace");
     return error_report(&err);
 }
 
@@ -181,7 +198,7 @@ static int run_rm(char **argv)
 {
     static const command_line line = {
         .usage = "serve token rm NAME",
-        .description = "Revokes a token. A new one of the same name gets the same sessions.",
+        .description = "Revokes a token. Its sessions stay until they expire.",
     };
     scoped(editor) e = {0};
     error err;

@@ -58,7 +58,11 @@ def test_tokens_are_hashed_and_change_without_a_restart(ctrun, service):
 
     ctrun.ok("serve", "token", "rm", "rotating")
     assert old.get("s", "f").status == 401
-    new = service.tenant("rotating", "-p", "strict")
+    assert b"sessions from an earlier token" in ctrun("serve", "token", "add", "rotating").stderr
+    second = service.tenant("rotating", "--replace")
+    assert second.get("s", "f").body == b"kept"
+    new = service.tenant("rotating", "--replace", "-p", "strict")
+    assert second.get("s", "f").status == 401
     assert new.get("s", "f").body == b"kept"
     assert new.exec(code="1", session="s").failure == (403, "denied")
 

@@ -9,6 +9,10 @@
 #define SANDBOX_PROXY_PORT 3128
 #define SANDBOX_PROXY_URL "http://127.0.0.1:3128"
 
+/* The user of a container, and of root's process sandboxes, so that one chown serves a listed
+ * folder at every tier. */
+enum { SANDBOX_UID = 65532 };
+
 /* Sizes are in bytes. */
 typedef struct {
     uint64_t timeout_ms;

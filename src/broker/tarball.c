@@ -137,17 +137,6 @@ static bool fail_damaged(archive *tar, error *err)
                 cause ? cause : "it is damaged");
 }
 
-/* "./a/b/" is "a/b". The archive's own root comes out empty. */
-static char *tidy_path(const char *path)
-{
-    while (text_starts_with(path, "./"))
-        path += 2;
-    size_t size = text_equal(path, ".") ? 0 : strlen(path);
-    while (size > 1 && path[size - 1] == '/')
-        size--;
-    return xstrndup(path, size);
-}
-
 /* Without a channel, the content is only read. */
 static bool unpack_content(archive *tar, channel *ch, error *err)
 {
@@ -168,8 +157,8 @@ static bool unpack_entry(archive *tar, archive_entry *header, channel *ch, error
 {
     const char *name = archive_entry_pathname(header), *first = archive_entry_hardlink(header);
     unsigned type = archive_entry_filetype(header);
-    autofree char *path = tidy_path(name ? name : "/"),
-                  *first_path = first ? tidy_path(first) : NULL;
+    autofree char *path = tree_path_tidy(name ? name : "/"),
+                  *first_path = first ? tree_path_tidy(first) : NULL;
     if (!*path || !(first || type == AE_IFREG || type == AE_IFDIR || type == AE_IFLNK))
         return true;
     tree_entry entry = {

@@ -17,20 +17,9 @@ char *copy_last_name(const char *path)
     return xstrdup(basename(copy));
 }
 
-/* "./a/b/" is "a/b", and "." is "". */
-static char *tidy(const char *path)
-{
-    while (text_starts_with(path, "./"))
-        path += 1 + strspn(path + 1, "/");
-    size_t size = text_equal(path, ".") ? 0 : strlen(path);
-    while (size > 1 && path[size - 1] == '/')
-        size--;
-    return xstrndup(path, size);
-}
-
 static char *name_for(const char *path, bool is_folder, const char *destination)
 {
-    autofree char *relative = tidy(path);
+    autofree char *relative = tree_path_tidy(path);
     if (!destination && (!*relative || tree_path_is_clean(relative)))
         return take(relative);
 
@@ -40,7 +29,7 @@ static char *name_for(const char *path, bool is_folder, const char *destination)
     if (!destination)
         return take(own);
 
-    autofree char *place = tidy(destination);
+    autofree char *place = tree_path_tidy(destination);
     bool is_work = !*place || text_equal(place, SANDBOX_WORK);
     if (is_folder ? is_work || !*relative || !text_ends_with(destination, "/")
                   : !is_work && !text_ends_with(destination, "/"))

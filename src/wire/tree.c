@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/text.h"
 #include "wire/fields.h"
 
 void tree_entry_write(buffer *fields, const tree_entry *entry)
@@ -35,6 +36,16 @@ bool tree_entry_read(tree_entry *out, bytes payload, error *err)
     bool valid = type <= ENTRY_HARD_LINK && out->path && *out->path && out->size <= INT64_MAX &&
                  (type < ENTRY_LINK || out->target);
     return valid || fail(err, ERROR_PROTOCOL, "malformed file entry");
+}
+
+char *tree_path_tidy(const char *path)
+{
+    while (text_starts_with(path, "./"))
+        path += 1 + strspn(path + 1, "/");
+    size_t size = text_equal(path, ".") ? 0 : strlen(path);
+    while (size > 1 && path[size - 1] == '/')
+        size--;
+    return xstrndup(path, size);
 }
 
 bool tree_path_is_clean(const char *path)

@@ -24,5 +24,7 @@ void tree_entry_put(buffer *out, uint32_t channel, const tree_entry *entry);
 /* The strings point into `payload`. Setuid, setgid and sticky bits are dropped. */
 bool tree_entry_read(tree_entry *out, bytes payload, error *err);
 
+/* "./a/b/" is "a/b", and "." is "". The caller frees it. */
+char *tree_path_tidy(const char *path);
 /* Whether `path` is relative and has no empty, "." or ".." part. */
 bool tree_path_is_clean(const char *path);

@@ -9,8 +9,6 @@
 #define GUEST_PATH GUEST_FOLDER "/" GUEST_NAME
 #define SANDBOX_HOSTNAME "sandbox"
 
-enum { SANDBOX_UID = 65532 };
-
 /* A container that runs `program` with no arguments and no network, whatever the image says. */
 cJSON *request_new(const char *image, const char *program);
 

@@ -7,10 +7,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/resources.h"
 #include "base/text.h"
-
-/* The user of a container too, so that one chown serves a listed folder at every tier. */
-enum { HOST_USER = 65532 };
 
 /* Covered in this process's own mount namespace only. */
 #define STAGE "/run"
@@ -59,10 +57,10 @@ bool unroot(error *err)
 {
     if (geteuid() != 0)
         return true;
-    if (setgroups(0, NULL) < 0 || setresgid(HOST_USER, HOST_USER, HOST_USER) < 0 ||
-        setresuid(HOST_USER, HOST_USER, HOST_USER) < 0)
+    if (setgroups(0, NULL) < 0 || setresgid(SANDBOX_UID, SANDBOX_UID, SANDBOX_UID) < 0 ||
+        setresuid(SANDBOX_UID, SANDBOX_UID, SANDBOX_UID) < 0)
         return fail_errno(err, ERROR_CONFINEMENT,
-                          "a sandbox must not be root, and cannot become user %d", HOST_USER);
+                          "a sandbox must not be root, and cannot become user %d", SANDBOX_UID);
     return true;
 }
 
@@ -74,7 +72,7 @@ static bool check_access(char *const *command, error *err)
             return fail(err, ERROR_CONFINEMENT,
                         "root's sandboxes run as user %d, who may not %s %s; give that user access "
                         "with chown or chmod",
-                        HOST_USER, writable ? "write to" : "read", command[2]);
+                        SANDBOX_UID, writable ? "write to" : "read", command[2]);
     }
     return true;
 }

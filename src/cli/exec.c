@@ -51,6 +51,9 @@ static bool read_source(launch *l, const char *operand, error *err)
                fail(err, ERROR_NOT_FOUND,
                     "there is no file %s; pass code with -c, or a command with `ctrun run`",
                     operand);
+    /* A descriptor, as from the shell's <(...), has no name to keep. */
+    if (path_beneath(operand, "/dev/fd"))
+        return true;
     autofree char *name = name_in_sandbox(l);
     json_set(l->request, "file", cJSON_CreateString(name));
     return true;

@@ -89,6 +89,7 @@ def test_words_stay_words(session):
 
 def test_code_may_be_longer_than_a_command_line(session):
     assert session.exec(f"print(len('{'x' * 300_000}'))").stdout == "300000\n"
+    assert session.exec(f"print(input())#{'x' * 300_000}", stdin="in").stdout == "in\n"
 
 
 def test_output_is_exact_until_it_is_cut(session):
@@ -232,11 +233,11 @@ except KeyboardInterrupt:
     assert caller.returncode == (0 if number == signal.SIGINT else -number)
 
 
-def test_the_command_neither_shows_nor_obeys_the_codes_variables():
+def test_the_command_neither_shows_the_code_nor_obeys_its_variables():
     env = {"KEY": "s3cret", "DOCKER_HOST": "unix:///nonexistent", "CTRUN_HOME": "/nonexistent"}
     script = "until [ -e go ]; do sleep 0.05; done; echo $KEY $DOCKER_HOST $CTRUN_HOME"
     with Client().session() as session, ThreadPoolExecutor() as threads:
-        call = threads.submit(session.run, ["sh", "-c", script], env=env)
+        call = threads.submit(session.exec, script, ["word"], lang="sh", env=env, stdin="in")
 
         def find_ctrun():
             words = ["pgrep", "-P", str(os.getpid()), "-f", session.name]
@@ -246,7 +247,8 @@ def test_the_command_neither_shows_nor_obeys_the_codes_variables():
         visible = (process / "cmdline").read_bytes() + (process / "environ").read_bytes()
         session.write_file("go", "")
         assert call.result().stdout.split() == list(env.values())
-    assert b"until" in visible
+    assert b"word" in visible
+    assert b"until" not in visible
     assert b"s3cret" not in visible
 
 

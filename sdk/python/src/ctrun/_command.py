@@ -35,21 +35,18 @@ class Command:
 
     def perform(self, job: Json) -> Json:
         flags, stdin = _flags(job), as_bytes(job.get("stdin", b""))
-        if "command" in job:
-            verb, operands = "run", job["command"]
-        elif stdin:
-            verb, operands = "exec", job["args"]
-            flags.append(f"--code={job['code']}")
-        else:
-            verb, operands, stdin = "exec", ["-", *job["args"]], job["code"].encode()
-
         with ExitStack() as held:
-            fds = []
-            # Neither a command line nor ctrun's own environment is a place for the code's
+            # Neither a command line nor ctrun's own environment is a place for code or its
             # variables: anyone can read the one, and LD_PRELOAD or DOCKER_HOST steer the other.
+            fds = []
+            if "command" in job:
+                verb, operands = "run", job["command"]
+            else:
+                fds.append(_memory_file(held, job["code"].encode()))
+                verb, operands = "exec", [f"/dev/fd/{fds[-1]}", *job["args"]]
             if job.get("env"):
                 fds.append(_memory_file(held, _variables(job["env"])))
-                flags.append(f"--env0=/dev/fd/{fds[0]}")
+                flags.append(f"--env0=/dev/fd/{fds[-1]}")
             if job.get("files"):
                 flags.append(f"--file={_folder_of(held, job['files'])}:.")
             words = [verb, "--json", *flags, "--", *operands]

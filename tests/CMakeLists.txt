@@ -21,3 +21,8 @@ foreach(source IN LISTS e2e_tests)
   set_tests_properties(e2e/${name} PROPERTIES LABELS e2e TIMEOUT 600
                        ENVIRONMENT CTRUN_BUILD=${PROJECT_BINARY_DIR})
 endforeach()
+
+option(CTRUN_FUZZ "Build the fuzzers; scripts/test-fuzz has the compiler and flags" OFF)
+if(CTRUN_FUZZ)
+  add_subdirectory(fuzz)
+endif()

@@ -57,9 +57,9 @@ static void put_variables(cJSON *env)
 static void mention_keys(const offer *o)
 {
     scoped(strlist) keys = {0};
-    for (const workspace *w = o->workspaces; w < o->workspaces + o->count; w++)
-        for (size_t i = 0; i < w->settings.network.route_count; i++) {
-            const char *name = w->settings.network.routes[i].key_env;
+    for (size_t w = 0; w < o->count; w++)
+        for (size_t i = 0; i < o->workspaces[w].settings.network.route_count; i++) {
+            const char *name = o->workspaces[w].settings.network.routes[i].key_env;
             if (name && !strlist_has(&keys, name))
                 strlist_add(&keys, name);
         }

@@ -50,17 +50,17 @@ static bool has_allowed_program(const profile *p, const language *lang)
 
 static void add_language(offer *o, workspace *fitting, const language *lang)
 {
-    workspace *w = o->workspaces, *end = w + o->count;
-    while (w < end && !(w->reference == fitting->reference && text_equal(w->image, fitting->image)))
-        w++;
-    if (w == end) {
-        o->workspaces = xreallocarray(o->workspaces, o->count + 1, sizeof *w);
-        w = &o->workspaces[o->count++];
-        *w = *fitting;
+    size_t i = 0;
+    while (i < o->count && !(o->workspaces[i].reference == fitting->reference &&
+                             text_equal(o->workspaces[i].image, fitting->image)))
+        i++;
+    if (i == o->count) {
+        o->workspaces = xreallocarray(o->workspaces, ++o->count, sizeof *fitting);
+        o->workspaces[i] = *fitting;
         *fitting = (workspace){0};
     }
 
-    strlist_add(&w->languages, lang->name);
+    strlist_add(&o->workspaces[i].languages, lang->name);
     add_once(&o->languages, lang->name);
     if (lang->boot.repl && !o->terms->fresh)
         add_once(&o->repl_languages, lang->name);
@@ -187,7 +187,8 @@ cJSON *offer_request(const offer *o, const char *op, const cJSON *arguments, err
 
 void offer_withdraw(const offer *o)
 {
-    for (const workspace *w = o->workspaces; w < o->workspaces + o->count; w++) {
+    for (size_t i = 0; i < o->count; i++) {
+        const workspace *w = &o->workspaces[i];
         if (!w->used || o->terms->session)
             continue;
         owned(cJSON) *request = client_request("session.rm");

@@ -1,0 +1,25 @@
+add_library(fuzz_support STATIC fuzz.c)
+target_include_directories(fuzz_support PUBLIC .)
+target_link_libraries(fuzz_support PUBLIC base)
+
+# ctrun_fuzzer(NAME LINKS...): NAME/target.c, with the STAND_INs that it declares.
+function(ctrun_fuzzer name)
+  set(source ${name}/target.c)
+  add_executable(fuzz-${name} ${source})
+  target_link_libraries(fuzz-${name} PRIVATE fuzz_support ${ARGN})
+
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${source})
+  file(STRINGS ${source} stand_ins REGEX "^STAND_IN")
+  list(TRANSFORM stand_ins REPLACE "^STAND_IN\\([^,]+, ([a-z_]+).*" "LINKER:--wrap=\\1")
+  target_link_options(fuzz-${name} PRIVATE -fsanitize=fuzzer ${stand_ins})
+endfunction()
+
+ctrun_fuzzer(code rules profile packages audit)
+ctrun_fuzzer(engine docker_backend)
+ctrun_fuzzer(frames wire)
+ctrun_fuzzer(jobs job skill)
+ctrun_fuzzer(mcp mcp)
+ctrun_fuzzer(profiles profile skill)
+ctrun_fuzzer(proxy egress_proxy)
+ctrun_fuzzer(records audit agent)
+ctrun_fuzzer(sessions broker)

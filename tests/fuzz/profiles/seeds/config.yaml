@@ -1,0 +1,4 @@
+default_profile: strict
+ceiling: coding
+images: ["ctrun/*"]
+registry: registry.example.com

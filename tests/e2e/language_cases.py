@@ -155,27 +155,32 @@ def verdict(result):
     return result["status"], result["exit_code"], result["stdout"], result["stderr"]
 
 
-def check_hello_at_256_mib(ctrun, lang):
-    result = ctrun.json("exec", "--memory", "256m", "--lang", lang, "-c", SAMPLES[lang].hello)
-    assert verdict(result) == ("ok", 0, "ok\n", "")
-    assert result["files"] == []
+class EveryLanguage:
+    """A subclass lists its `languages`."""
 
+    def pytest_generate_tests(self, metafunc):
+        needs_compiler = metafunc.function is EveryLanguage.test_compile_error
+        chosen = [lang for lang in self.languages if SAMPLES[lang].broken or not needs_compiler]
+        metafunc.parametrize("lang", chosen)
 
-def check_arguments_stdin_and_exit_code(ctrun, lang, folder):
-    """With a file as Windows saves it, under a name that no compiler would choose."""
-    script = folder / f"my script (1){SAMPLES[lang].extension}"
-    script.write_text(SAMPLES[lang].echo, encoding="utf-8-sig", newline="\r\n")
-    result = ctrun.json("exec", script, "a b", "--help", "$ü*", input="line\n")
-    assert verdict(result) == ("exit", 3, "a b\n--help\n$ü*\nline\né\n", "")
+    def test_hello_at_256_mib(self, ctrun, lang):
+        result = ctrun.json("exec", "--memory", "256m", "--lang", lang, "-c", SAMPLES[lang].hello)
+        assert verdict(result) == ("ok", 0, "ok\n", "")
+        assert result["files"] == []
 
+    def test_arguments_stdin_and_exit_code(self, ctrun, lang, tmp_path):
+        """With a file as Windows saves it, under a name that no compiler would choose."""
+        script = tmp_path / f"my script (1){SAMPLES[lang].extension}"
+        script.write_text(SAMPLES[lang].echo, encoding="utf-8-sig", newline="\r\n")
+        result = ctrun.json("exec", script, "a b", "--help", "$ü*", input="line\n")
+        assert verdict(result) == ("exit", 3, "a b\n--help\n$ü*\nline\né\n", "")
 
-def check_output_is_live(ctrun, lang):
-    with ctrun.spawn("exec", "--lang", lang, "-c", SAMPLES[lang].stall) as running:
-        assert running.stdout.readline() == b"ok\n"
-        running.terminate()
+    def test_output_is_live(self, ctrun, lang):
+        with ctrun.spawn("exec", "--lang", lang, "-c", SAMPLES[lang].stall) as running:
+            assert running.stdout.readline() == b"ok\n"
+            running.terminate()
 
-
-def check_compile_error(ctrun, lang):
-    done = ctrun("exec", "--lang", lang, "-c", SAMPLES[lang].broken)
-    assert (done.returncode, done.stdout) == (121, b"")
-    assert f"{SAMPLES[lang].extension}:2".encode() in done.stderr
+    def test_compile_error(self, ctrun, lang):
+        done = ctrun("exec", "--lang", lang, "-c", SAMPLES[lang].broken)
+        assert (done.returncode, done.stdout) == (121, b"")
+        assert f"{SAMPLES[lang].extension}:2".encode() in done.stderr

@@ -1,29 +1,10 @@
 """The languages whose images CI has, and the user's own table."""
 
-import language_cases as cases
-import pytest
-
-LANGUAGES = ["shell", "javascript", "typescript", "c", "cpp"]
+from language_cases import EveryLanguage
 
 
-@pytest.mark.parametrize("lang", LANGUAGES)
-def test_hello_at_256_mib(ctrun, lang):
-    cases.check_hello_at_256_mib(ctrun, lang)
-
-
-@pytest.mark.parametrize("lang", LANGUAGES)
-def test_arguments_stdin_and_exit_code(ctrun, lang, tmp_path):
-    cases.check_arguments_stdin_and_exit_code(ctrun, lang, tmp_path)
-
-
-@pytest.mark.parametrize("lang", LANGUAGES)
-def test_output_is_live(ctrun, lang):
-    cases.check_output_is_live(ctrun, lang)
-
-
-@pytest.mark.parametrize("lang", [lang for lang in LANGUAGES if cases.SAMPLES[lang].broken])
-def test_compile_error(ctrun, lang):
-    cases.check_compile_error(ctrun, lang)
+class TestEveryLanguage(EveryLanguage):
+    languages = ("shell", "javascript", "typescript", "c", "cpp")
 
 
 def test_typescript_imports_its_neighbours_and_reports_its_own_lines(ctrun, tmp_path):

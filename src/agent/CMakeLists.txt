@@ -1,5 +1,5 @@
 ctrun_dependency(curl libcurl)
-ctrun_library(agent tools client egress PkgConfig::curl)
+ctrun_library(agent tools client PkgConfig::curl)
 file(GLOB prompts CONFIGURE_DEPENDS prompts/*.txt)
 ctrun_embed(agent agent_prompts ${CMAKE_CURRENT_SOURCE_DIR}/prompts ${prompts})
 ctrun_program(ctrun-agent agent)

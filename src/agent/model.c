@@ -18,8 +18,8 @@ enum {
 void model_free(model *m)
 {
     server_disown(&m->server);
-    rate_free(&m->requests);
-    rate_free(&m->tokens);
+    window_free(&m->requests);
+    window_free(&m->tokens);
 }
 
 static bool pause_for(const model *m, uint64_t milliseconds, error *err)
@@ -34,15 +34,15 @@ static bool pause_for(const model *m, uint64_t milliseconds, error *err)
 
 static bool await_turn(model *m, uint64_t tokens, error *err)
 {
-    uint64_t for_requests = rate_wait(&m->requests, 1, clock_ms()),
-             for_tokens = rate_wait(&m->tokens, tokens, clock_ms()),
+    uint64_t for_requests = window_wait(&m->requests, 1, clock_ms()),
+             for_tokens = window_wait(&m->tokens, tokens, clock_ms()),
              wait = MAX(for_requests, for_tokens);
     if (wait >= 1000)
         say("waiting %s for %s", format_duration(roundup(wait, 1000)).text,
             for_tokens > for_requests ? "--token-rate" : "--request-rate");
     if (!pause_for(m, wait, err))
         return false;
-    rate_spend(&m->requests, 1, clock_ms());
+    window_spend(&m->requests, 1, clock_ms());
     return true;
 }
 
@@ -68,7 +68,7 @@ static bool attempt(reply *out, response *r, model *m, const char *body, error *
                     m->dialect->name);
 
     uint64_t used = out->input_tokens + out->output_tokens;
-    rate_spend(&m->tokens, used ? used : guess, clock_ms());
+    window_spend(&m->tokens, used ? used : guess, clock_ms());
     bill_add(&m->bill, m->name, out->input_tokens, out->output_tokens);
     m->tools_proven = m->uses_tools;
     return true;

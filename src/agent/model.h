@@ -2,15 +2,15 @@
 #pragma once
 
 #include "agent/bill.h"
-#include "agent/rate.h"
 #include "agent/server.h"
+#include "agent/window.h"
 
 typedef struct {
     const dialect *dialect;
     server *server;
     const char *name, *fallback; /* once the fallback takes over, it is `name` */
     uint64_t retries, max_tokens;
-    rate requests, tokens;
+    window requests, tokens;
     bill bill;
     int cancel_fd;
     bool uses_tools;   /* cleared if the endpoint rejects them */

@@ -6,9 +6,9 @@
 #include <sys/param.h>
 
 #include "agent/secret.h"
+#include "base/host.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "egress/address.h"
 
 enum { MOST_REPLY_BYTES = 4 * MIB, CONNECT_TIMEOUT_MS = 20000, MOST_QUOTED = 400 };
 
@@ -35,10 +35,7 @@ static char *url_part(CURLU *url, CURLUPart which)
 static bool is_loopback(CURLU *url)
 {
     autofree char *host = url_part(url, CURLUPART_HOST);
-    autofree char *bare = *host == '[' ? xstrndup(host + 1, strlen(host) - 2) : xstrdup(host);
-    ip_address address;
-    return strcasecmp(host, "localhost") == 0 ||
-           (address_parse(&address, bare) && address_is_loopback(&address));
+    return host_is_loopback(host);
 }
 
 static bool check_url(CURLU *url, const dialect *d, const char *base, const char *key, error *err)

@@ -162,9 +162,9 @@ static bool set_up_model(settings *s, model *m, error *err)
                  .uses_tools = !s->no_tools};
     return m->dialect && read_count(&m->retries, s->retries, "--retries", 0, err) &&
            read_count(&m->max_tokens, s->max_tokens, "--max-tokens", 1, err) &&
-           rate_parse(&m->requests, s->request_rate, err) &&
-           rate_parse(&m->tokens, s->token_rate, err) && bill_open(&m->bill, &s->prices, err) &&
-           open_server(s, m, err);
+           (!s->request_rate || rate_parse(&m->requests.limit, s->request_rate, err)) &&
+           (!s->token_rate || rate_parse(&m->tokens.limit, s->token_rate, err)) &&
+           bill_open(&m->bill, &s->prices, err) && open_server(s, m, err);
 }
 
 bool settings_read(settings *out, model *m, char **argv, error *err)

@@ -2,20 +2,16 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "base/error.h"
-
-#include <stdint.h>
+#include "base/rate.h"
 
 /* `{0}` is no limit. */
 typedef struct {
-    uint64_t most, window_ms;
+    rate limit;
     buffer spent;
-} rate;
+} window;
 
-/* "50/m", "2/s", "1000/10m". NULL leaves it unlimited. */
-bool rate_parse(rate *out, const char *text, error *err);
-void rate_free(rate *r);
+void window_free(window *w);
 
 /* How long until `amount` fits. More than the whole limit fits once nothing else counts. */
-uint64_t rate_wait(const rate *r, uint64_t amount, uint64_t now);
-void rate_spend(rate *r, uint64_t amount, uint64_t now);
+uint64_t window_wait(const window *w, uint64_t amount, uint64_t now);
+void window_spend(window *w, uint64_t amount, uint64_t now);

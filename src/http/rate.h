@@ -1,16 +1,7 @@
 /* A rate limit: so many requests in a period, all of which may come at once. */
 #pragma once
 
-#include <stdint.h>
-
-#include "base/error.h"
-
-typedef struct {
-    uint64_t count, period_ms;
-} rate;
-
-/* "50/s", "600/m", "10/30s" */
-bool rate_parse(rate *out, const char *text, error *err);
+#include "base/rate.h"
 
 /* `*repaid_us` is when the requests so far will have been paid for; it starts at 0. Returns 0 and
  * counts the request, or else how many microseconds it is early by. */

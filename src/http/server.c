@@ -5,7 +5,7 @@
 #include <string.h>
 #include <sys/socket.h>
 
-#include "base/text.h"
+#include "base/host.h"
 #include "base/units.h"
 #include "http/intake.h"
 #include "http/metrics.h"
@@ -66,7 +66,7 @@ static void announce(int listener)
                 NI_NUMERICHOST | NI_NUMERICSERV);
     bool six = bound.ss_family == AF_INET6;
     say("listening on http://%s%s%s:%s", six ? "[" : "", host, six ? "]" : "", port);
-    if (!text_starts_with(host, "127.") && !text_equal(host, "::1"))
+    if (!host_is_loopback(host))
         say("tokens travel as plain text; put a proxy with TLS in front of this address");
 }
 

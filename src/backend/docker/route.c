@@ -1,6 +1,5 @@
 #include "backend/docker/route.h"
 
-#include <arpa/inet.h>
 #include <curl/curl.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -14,6 +13,7 @@
 
 #include "backend/docker/route_ssh.h"
 #include "backend/docker/route_tcp.h"
+#include "base/host.h"
 #include "base/paths.h"
 #include "base/text.h"
 
@@ -59,21 +59,13 @@ static bool parse_remote(route *r, const endpoint *place, error *err)
     return true;
 }
 
-static bool is_loopback(const char *host)
-{
-    struct in_addr address;
-    if (inet_pton(AF_INET, host, &address) == 1)
-        return ntohl(address.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
-    return strcasecmp(host, "localhost") == 0 || text_equal(host, "[::1]");
-}
-
 static bool secure_tcp(route *r, const endpoint *place, error *err)
 {
     if (!r->port)
         r->port = xstrdup(place->certificates ? "2376" : "2375");
     if (place->certificates)
         r->certificates = xstrdup(place->certificates);
-    return r->certificates || is_loopback(r->host) ||
+    return r->certificates || host_is_loopback(r->host) ||
            fail(err, ERROR_NO_ENGINE,
                 "%s selects %s without TLS, which would send code and files in the clear; set "
                 "DOCKER_TLS_VERIFY=1 and DOCKER_CERT_PATH, or use ssh://",

@@ -4,9 +4,9 @@
 
 #include "agent/bill.h"
 #include "agent/fence.h"
-#include "agent/rate.h"
 #include "agent/secret.h"
 #include "agent/server.h"
+#include "agent/window.h"
 #include "base/text.h"
 
 #define KEY "sk-0123456789"
@@ -39,18 +39,18 @@ static void finds_fenced_blocks(void **state)
 static void a_rate_waits_for_the_oldest_that_must_go(void **state)
 {
     (void)state;
-    scoped(rate) r = {0};
+    scoped(window) r = {0};
     error err;
-    assert_true(rate_parse(&r, "100/m", &err));
-    assert_int_equal(rate_wait(&r, 500, 0), 0);
-    rate_spend(&r, 40, 0);
-    rate_spend(&r, 40, 10000);
-    assert_int_equal(rate_wait(&r, 20, 20000), 0);
-    assert_int_equal(rate_wait(&r, 21, 20000), 40000);
-    assert_int_equal(rate_wait(&r, 61, 20000), 50000);
-    assert_int_equal(rate_wait(&r, 500, 20000), 50000);
-    assert_int_equal(rate_wait(&r, 60, 60000), 0);
-    assert_int_equal(rate_wait(&r, 500, 70000), 0);
+    assert_true(rate_parse(&r.limit, "100/m", &err));
+    assert_int_equal(window_wait(&r, 500, 0), 0);
+    window_spend(&r, 40, 0);
+    window_spend(&r, 40, 10000);
+    assert_int_equal(window_wait(&r, 20, 20000), 0);
+    assert_int_equal(window_wait(&r, 21, 20000), 40000);
+    assert_int_equal(window_wait(&r, 61, 20000), 50000);
+    assert_int_equal(window_wait(&r, 500, 20000), 50000);
+    assert_int_equal(window_wait(&r, 60, 60000), 0);
+    assert_int_equal(window_wait(&r, 500, 70000), 0);
 }
 
 static void refuses_bad_rates_and_prices(void **state)

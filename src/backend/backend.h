@@ -96,4 +96,5 @@ struct backend {
  * it, and the next one looks again. They last as long as the process. */
 backend *docker_backend_new(const backend_identity *identity);
 backend *process_backend_new(const backend_identity *identity);
-backend *kubernetes_backend_new(const backend_identity *identity);
+/* A pod may be pending for minutes, so its start gives up once `stop_signal` is readable. */
+backend *kubernetes_backend_new(const backend_identity *identity, int stop_signal);

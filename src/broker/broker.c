@@ -91,7 +91,7 @@ broker *broker_new(bool shared, error *err)
     list_guarded(b);
     b->backends[BACKEND_DOCKER] = docker_backend_new(&b->identity);
     b->backends[BACKEND_PROCESS] = process_backend_new(&b->identity);
-    b->backends[BACKEND_KUBERNETES] = kubernetes_backend_new(&b->identity);
+    b->backends[BACKEND_KUBERNETES] = kubernetes_backend_new(&b->identity, b->stop_signal);
     b->audit = audit_new(b->state_folder);
     b->pool = pool_new(b, shared);
     b->sessions = shared ? sessions_new(b) : NULL;

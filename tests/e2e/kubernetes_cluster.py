@@ -4,6 +4,7 @@ import contextlib
 import os
 import subprocess
 from pathlib import Path
+from unittest import mock
 
 from harness import ROOT, target_images
 
@@ -33,6 +34,7 @@ def pod_exists(name):
 def running():
     """One that the script has already started is used, and left up."""
     with contextlib.ExitStack() as stack:
+        stack.enter_context(mock.patch.dict(os.environ, PATH=f"{FOLDER}/bin:{os.environ['PATH']}"))
         if not FOLDER.exists():
             stack.callback(node, "down")
             node("up")

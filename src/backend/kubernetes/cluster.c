@@ -9,7 +9,8 @@
 #include "base/paths.h"
 #include "base/text.h"
 
-enum { CONFIG_PATIENCE_MS = 30000 };
+/* A pod's name goes on with its cluster's id. */
+#define POD_PREFIX "ctrun-"
 
 static char *record_path(const char *id)
 {
@@ -23,6 +24,16 @@ void cluster_free(cluster *c)
     *c = (cluster){0};
 }
 
+static cluster adopt_record(cJSON *r)
+{
+    return (cluster){
+        .at = {json_string(r, "kubeconfig"), json_string(r, "context"), json_string(r, "server"),
+               json_string(r, "namespace")},
+        .registry = json_string(r, "registry"),
+        .record = r,
+    };
+}
+
 bool cluster_load(cluster *out, const char *id, error *err)
 {
     autofree char *path = record_path(id);
@@ -30,14 +41,21 @@ bool cluster_load(cluster *out, const char *id, error *err)
     cJSON *r = file_read(&text, path, MIB, err) ? json_parse(buffer_bytes(&text), err) : NULL;
     if (!r)
         return fail(err, ERROR_ENGINE, "the record of a cluster is unusable: %s", err->message);
-    *out = (cluster){
-        .at = {json_string(r, "kubeconfig"), json_string(r, "context"), json_string(r, "server"),
-               json_string(r, "namespace")},
-        .registry = json_string(r, "registry"),
-        .record = r,
-    };
+    *out = adopt_record(r);
     snprintf(out->id, sizeof out->id, "%.*s", CLUSTER_ID_SIZE, id);
     return true;
+}
+
+char *cluster_name_pod(const cluster *c)
+{
+    return xformat(POD_PREFIX "%s-%s", c->id, random_id_new().text);
+}
+
+bool cluster_of_pod(cluster *out, const char *pod, error *err)
+{
+    if (!text_starts_with(pod, POD_PREFIX))
+        return fail(err, ERROR_ENGINE, "\"%.80s\" is not one of ctrun's pods", pod);
+    return cluster_load(out, pod + strlen(POD_PREFIX), err);
 }
 
 void cluster_ids(strlist *out)
@@ -62,7 +80,8 @@ static bool describe_current(cJSON *record, const char *kubeconfig, error *err)
 {
     scoped(buffer) text = {0};
     if (!kubectl_run(&text, &(kubectl_target){.kubeconfig = kubeconfig},
-                     WORDS("config", "view", "--output=json"), (bytes){0}, CONFIG_PATIENCE_MS, err))
+                     WORDS("config", "view", "--output=json"), (bytes){0}, KUBECTL_PATIENCE_MS,
+                     err))
         return false;
     owned(cJSON) *config = json_parse(buffer_bytes(&text), err);
     const char *name = json_string(config, "current-context");
@@ -115,15 +134,29 @@ static uint64_t fingerprint(const char *kubeconfig, const char *registry)
     return text_hash(buffer_bytes(&all));
 }
 
+static char *config_files(const char *kubeconfig)
+{
+    autofree char *home = paths_home();
+    return kubeconfig && *kubeconfig ? xstrdup(kubeconfig) : path_join(home, ".kube/config");
+}
+
+bool cluster_peek(cluster *out, const char *kubeconfig, error *err)
+{
+    autofree char *files = config_files(kubeconfig);
+    owned(cJSON) *record = cJSON_CreateObject();
+    if (!describe_current(record, files, err))
+        return false;
+    *out = adopt_record(take(record));
+    return true;
+}
+
 bool cluster_current(cluster *out, const char *kubeconfig, const char *registry, error *err)
 {
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
     static uint64_t last_fingerprint;
     static char last_id[CLUSTER_ID_SIZE + 1];
 
-    autofree char *home = paths_home();
-    autofree char *files =
-        kubeconfig && *kubeconfig ? xstrdup(kubeconfig) : path_join(home, ".kube/config");
+    autofree char *files = config_files(kubeconfig);
     uint64_t now = fingerprint(files, registry);
     LOCKED(&lock);
     if (now != last_fingerprint) {

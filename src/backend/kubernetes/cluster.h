@@ -22,7 +22,12 @@ void cluster_free(cluster *c);
 /* The one that `kubeconfig` (as in KUBECONFIG; may be NULL) selects now. It runs kubectl only when
  * those files have changed. */
 bool cluster_current(cluster *out, const char *kubeconfig, const char *registry, error *err);
+/* The same, with no id and no record made. */
+bool cluster_peek(cluster *out, const char *kubeconfig, error *err);
 /* `id` may have more text after it. */
 bool cluster_load(cluster *out, const char *id, error *err);
+/* A new name, which the caller frees, and the way back from one. */
+char *cluster_name_pod(const cluster *c);
+bool cluster_of_pod(cluster *out, const char *pod, error *err);
 /* The ids of all that this state folder has used. */
 void cluster_ids(strlist *out);

@@ -54,6 +54,28 @@ bool kubectl_start(kubectl *out, const kubectl_target *at, const char *const *wo
     return spawn(&out->pid, at, words, (int[]){their_stream, their_stream, their_complaints}, err);
 }
 
+/* kubectl exits with 1 whatever the cause. */
+static error_code classify(const char *complaint)
+{
+    static const struct {
+        const char *words;
+        error_code code;
+    } causes[] = {
+        {"exceeded quota", ERROR_OVERLOADED},
+        {"(Forbidden)", ERROR_ENGINE_ACCESS},
+        {"You must be logged in", ERROR_ENGINE_ACCESS},
+        {"provide credentials", ERROR_ENGINE_ACCESS},
+        {"getting credentials", ERROR_ENGINE_ACCESS},
+        {"connection refused", ERROR_NO_ENGINE},
+        {"was refused", ERROR_NO_ENGINE},
+        {"Unable to connect to the server", ERROR_NO_ENGINE},
+    };
+    for (size_t i = 0; i < COUNT(causes); i++)
+        if (strstr(complaint, causes[i].words))
+            return causes[i].code;
+    return ERROR_ENGINE;
+}
+
 /* The last line is its verdict; warnings and retries come before. */
 static bool fail_with_complaint(const kubectl *k, error *err)
 {
@@ -63,8 +85,7 @@ static bool fail_with_complaint(const kubectl *k, error *err)
         buffer_truncate(&text, text.size - 1);
     const char *all = buffer_text(&text), *newline = strrchr(all, '\n');
     const char *line = newline ? newline + 1 : all;
-    bool denied = strstr(line, "(Forbidden)") || strstr(line, "You must be logged in");
-    return fail(err, denied ? ERROR_ENGINE_ACCESS : ERROR_ENGINE, "%.700s", line);
+    return fail(err, classify(line), "%.700s", line);
 }
 
 bool kubectl_read(kubectl *k, buffer *into, uint64_t deadline, error *err)
@@ -99,7 +120,7 @@ bool kubectl_run(buffer *out, const kubectl_target *at, const char *const *words
     shutdown(k.fd, SHUT_WR);
     while (kubectl_read(&k, out ? out : &unwanted, deadline, err))
         continue;
-    if (err->code == ERROR_NO_ENGINE)
+    if (clock_ms() >= deadline)
         return false;
 
     int status = process_wait(k.pid);

@@ -31,6 +31,8 @@ bool kubectl_read(kubectl *k, buffer *into, uint64_t deadline, error *err);
 /* Kills and reaps it. */
 void kubectl_free(kubectl *k);
 
+enum { KUBECTL_PATIENCE_MS = 30000 };
+
 /* Runs one to its end, which must come within `patience_ms`. `out` may be NULL. */
 bool kubectl_run(buffer *out, const kubectl_target *at, const char *const *words, bytes input,
                  uint64_t patience_ms, error *err);

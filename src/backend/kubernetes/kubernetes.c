@@ -1,36 +1,21 @@
 /* The back end that makes each sandbox a pod. pod.json is the pod, and pod/main.c explains it. */
 #include <string.h>
-#include <unistd.h>
 
 #include "backend/kubernetes/cluster.h"
 #include "backend/kubernetes/link.h"
 #include "backend/kubernetes/manifest.h"
+#include "backend/kubernetes/removal.h"
 #include "backend/kubernetes/startup.h"
-#include "base/clock.h"
 #include "base/text.h"
 
-/* A pod's name goes on with its cluster's id. */
-#define POD_PREFIX "ctrun-"
-
-enum {
-    REQUEST_PATIENCE_MS = 30000,
-    /* Long enough for an API server to restart, and less than a stopping broker waits. */
-    DELETE_PATIENCE_MS = 50000,
-    /* A cluster that was used once may be gone for good. */
-    SWEEP_PATIENCE_MS = 8000,
-};
+/* A cluster that was used once may be gone for good. */
+enum { SWEEP_PATIENCE_MS = 8000 };
 
 typedef struct {
     backend backend;
     backend_identity identity;
+    int stop_signal;
 } kubernetes;
-
-static bool cluster_of_pod(cluster *out, const char *pod, error *err)
-{
-    if (!text_starts_with(pod, POD_PREFIX))
-        return fail(err, ERROR_ENGINE, "\"%.80s\" is not one of ctrun's pods", pod);
-    return cluster_load(out, pod + strlen(POD_PREFIX), err);
-}
 
 /* A cluster does not tell which images its nodes have, so the first candidate is the one. */
 static bool resolve_image(backend *base, confinement *c, const image_query *query, progress *p,
@@ -56,40 +41,30 @@ static bool resolve_image(backend *base, confinement *c, const image_query *quer
     return true;
 }
 
-/* Once the API server has agreed, the pod goes whether or not anyone waits for it. */
-static bool delete_pod(const cluster *where, const char *pod, bool wait)
+/* As against a request of which only the answer may have been lost. */
+static bool was_refused(const error *err)
 {
-    error ignored;
-    return kubectl_run(
-        NULL, &where->at,
-        WORDS("delete", "pod", pod, "--ignore-not-found", wait ? "--wait" : "--wait=false"),
-        (bytes){0}, REQUEST_PATIENCE_MS, &ignored);
-}
-
-static void delete_persistently(const cluster *where, const char *pod, bool wait)
-{
-    uint64_t deadline = clock_ms() + DELETE_PATIENCE_MS;
-    while (!delete_pod(where, pod, wait) && clock_ms() < deadline)
-        sleep(1);
+    return err->code == ERROR_ENGINE_ACCESS || err->code == ERROR_OVERLOADED ||
+           strstr(err->message, "refused");
 }
 
 static guest_link *launch(kubernetes *self, const cluster *where, const confinement *c, error *err)
 {
-    autofree char *pod = xformat(POD_PREFIX "%s-%s", where->id, random_id_new().text);
+    autofree char *pod = cluster_name_pod(where);
     owned(cJSON) *manifest = manifest_new(pod, c, where->registry, &self->identity);
     autofree char *text = json_format(manifest);
     if (!kubectl_run(NULL, &where->at, WORDS("create", "--validate=false", "--filename=-"),
-                     bytes_of(text), REQUEST_PATIENCE_MS, err)) {
-        /* Only the answer may have been lost. */
-        if (err->code != ERROR_ENGINE_ACCESS)
-            delete_pod(where, pod, false);
+                     bytes_of(text), KUBECTL_PATIENCE_MS, err)) {
+        if (!was_refused(err))
+            removal_request(pod);
         return NULL;
     }
 
-    guest_link *link =
-        startup_await(&where->at, pod, err) ? link_to_new_guest(&where->at, pod, err) : NULL;
+    guest_link *link = startup_await(&where->at, pod, self->stop_signal, err)
+                           ? link_to_new_guest(&where->at, pod, err)
+                           : NULL;
     if (!link)
-        delete_persistently(where, pod, false);
+        removal_request(pod);
     return link;
 }
 
@@ -99,7 +74,11 @@ static void explain_failed_start(error *err, const cluster *where, const confine
         fail(err, ERROR_CONFINEMENT,
              "the runtime \"%s\" is not available (%s); create a RuntimeClass of that name",
              c->runtime, err->message);
-    else if (err->code != ERROR_IMAGE)
+    else if (strstr(err->message, "violates PodSecurity"))
+        fail(err, ERROR_ENGINE_ACCESS,
+             "the namespace's Pod Security level forbids the init container that cuts the network; "
+             "use a namespace like that of deploy/kubernetes/sandboxes.yaml");
+    else if (err->code != ERROR_IMAGE && err->code != ERROR_CANCELLED)
         fail_context(err, "cannot start a pod on %s",
                      where->at.server ? where->at.server : "this cluster");
 }
@@ -128,13 +107,13 @@ static guest_link *recover(backend *base, const char *pod, error *err)
         !kubectl_run(&phase, &where.at,
                      WORDS("get", "pod", pod, "--ignore-not-found",
                            "--output=jsonpath={.status.phase}{.metadata.deletionTimestamp}"),
-                     (bytes){0}, REQUEST_PATIENCE_MS, err))
+                     (bytes){0}, KUBECTL_PATIENCE_MS, err))
         return NULL;
     /* A node that is out of touch may come back with the files. */
     if (text_equal(buffer_text(&phase), "Running") || text_equal(buffer_text(&phase), "Unknown"))
         return link_to_recovery(&where.at, pod, err);
 
-    delete_pod(&where, pod, false);
+    removal_request(pod);
     fail(err, ERROR_NOT_FOUND, "the pod has ended, and its files have gone with it");
     return NULL;
 }
@@ -142,10 +121,7 @@ static guest_link *recover(backend *base, const char *pod, error *err)
 static void destroy(backend *base, const char *pod)
 {
     (void)base;
-    scoped(cluster) where = {0};
-    error ignored;
-    if (cluster_of_pod(&where, pod, &ignored))
-        delete_persistently(&where, pod, true);
+    removal_await(pod);
 }
 
 static void sweep_cluster(const kubernetes *self, const cluster *where, sweep_filter *abandoned,
@@ -165,7 +141,7 @@ static void sweep_cluster(const kubernetes *self, const cluster *where, sweep_fi
         const char *name = json_string(metadata, "name");
         const char *broker = json_string(json_get(metadata, "labels"), BROKER_LABEL);
         if (name && broker && abandoned(context, name, broker))
-            delete_pod(where, name, false);
+            removal_request(name);
     }
 }
 
@@ -207,7 +183,7 @@ static void equivalent_command(backend *base, strlist *out, const confinement *c
         strlist_add(out, *word);
 }
 
-backend *kubernetes_backend_new(const backend_identity *identity)
+backend *kubernetes_backend_new(const backend_identity *identity, int stop_signal)
 {
     kubernetes *self = NEW(kubernetes);
     self->backend = (backend){
@@ -222,5 +198,6 @@ backend *kubernetes_backend_new(const backend_identity *identity)
         .equivalent_command = equivalent_command,
     };
     self->identity = (backend_identity){xstrdup(identity->owner), xstrdup(identity->broker)};
+    self->stop_signal = stop_signal;
     return &self->backend;
 }

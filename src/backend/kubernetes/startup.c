@@ -1,13 +1,17 @@
 #include "backend/kubernetes/startup.h"
 
+#include <poll.h>
 #include <string.h>
 
 #include "base/clock.h"
 #include "base/json.h"
 #include "base/text.h"
 
-/* Time for a pull, or for an autoscaler to add a node. */
-enum { STARTUP_PATIENCE_MS = 300000 };
+enum {
+    /* Time for a pull, or for an autoscaler to add a node. */
+    STARTUP_PATIENCE_MS = 300000,
+    SILENCE_MS = 10000,
+};
 
 typedef enum { STARTUP_PENDING, STARTUP_RUNNING, STARTUP_FAILED } startup;
 
@@ -67,7 +71,7 @@ static startup judge(const cJSON *status, error *err)
     return STARTUP_PENDING;
 }
 
-static startup judge_event(const char *line, size_t size, error *err)
+static startup judge_line(const char *line, size_t size, error *err)
 {
     if (text_starts_with(line, "DELETED")) {
         fail(err, ERROR_ENGINE, "it was deleted as it started");
@@ -78,7 +82,46 @@ static startup judge_event(const char *line, size_t size, error *err)
     return judge(status, err);
 }
 
-bool startup_await(const kubectl_target *at, const char *pod, error *err)
+static startup judge_news(kubectl *watch, buffer *news, error *err)
+{
+    error interruption;
+    if (!kubectl_read(watch, news, NO_DEADLINE, &interruption)) {
+        fail(err, interruption.code, "the API server stopped reporting on it. %s",
+             interruption.message);
+        return STARTUP_FAILED;
+    }
+    startup verdict = STARTUP_PENDING;
+    for (const char *end;
+         verdict == STARTUP_PENDING && (end = memchr(news->data, '\n', news->size));) {
+        size_t size = (size_t)(end - news->data);
+        verdict = judge_line(news->data, size, err);
+        buffer_consume(news, size + 1);
+    }
+    return verdict;
+}
+
+/* That a node cannot set a pod up shows only in its events, which a role need not allow. */
+static startup judge_silence(const kubectl_target *at, const char *pod, error *err)
+{
+    autofree char *selector =
+        xformat("--field-selector=involvedObject.name=%s,reason=FailedCreatePodSandBox", pod);
+    scoped(buffer) text = {0};
+    error ignored;
+    if (!kubectl_run(&text, at,
+                     WORDS("get", "events", selector, "--output=jsonpath={.items[0].message}"),
+                     (bytes){0}, SILENCE_MS, &ignored))
+        return STARTUP_PENDING;
+
+    const char *cause = buffer_text(&text);
+    if (strstr(cause, "no runtime for")) {
+        fail(err, ERROR_CONFINEMENT, "the node lacks the handler: %.500s", cause);
+        return STARTUP_FAILED;
+    }
+    fail(err, ERROR_OVERLOADED, "it is still pending: %.500s", cause);
+    return STARTUP_PENDING;
+}
+
+bool startup_await(const kubectl_target *at, const char *pod, int stop_signal, error *err)
 {
     uint64_t deadline = clock_ms() + STARTUP_PATIENCE_MS;
     scoped(kubectl) watch = KUBECTL_NONE;
@@ -88,19 +131,15 @@ bool startup_await(const kubectl_target *at, const char *pod, error *err)
                        err))
         return false;
 
-    scoped(buffer) events = {0};
-    error interruption;
+    scoped(buffer) news = {0};
+    startup verdict = STARTUP_PENDING;
     fail(err, ERROR_OVERLOADED, "it is still pending");
-    while (kubectl_read(&watch, &events, deadline, &interruption)) {
-        for (const char *end; (end = memchr(events.data, '\n', events.size));) {
-            size_t size = (size_t)(end - events.data);
-            startup verdict = judge_event(events.data, size, err);
-            if (verdict != STARTUP_PENDING)
-                return verdict == STARTUP_RUNNING;
-            buffer_consume(&events, size + 1);
-        }
+    while (verdict == STARTUP_PENDING && clock_ms() < deadline) {
+        struct pollfd watched[] = {{watch.fd, POLLIN, 0}, {stop_signal, POLLIN, 0}};
+        poll(watched, COUNT(watched), SILENCE_MS);
+        if (watched[1].revents)
+            return fail(err, ERROR_CANCELLED, "the broker was stopped");
+        verdict = watched[0].revents ? judge_news(&watch, &news, err) : judge_silence(at, pod, err);
     }
-    return clock_ms() < deadline &&
-           fail(err, interruption.code, "the API server stopped reporting on it. %s",
-                interruption.message);
+    return verdict == STARTUP_RUNNING;
 }

@@ -3,4 +3,5 @@
 
 #include "backend/kubernetes/kubectl.h"
 
-bool startup_await(const kubectl_target *at, const char *pod, error *err);
+/* Gives up once `stop_signal` is readable. */
+bool startup_await(const kubectl_target *at, const char *pod, int stop_signal, error *err);

@@ -50,8 +50,9 @@ def test_stop_saves_and_the_next_call_restores_exactly(new_ctrun):
 def test_an_idle_session_is_saved_and_is_gone_after_keep(ctrun):
     brief = ctrun.profile("brief", "session: {idle: 1s, keep: 4s}")
     first = sh(ctrun, "idle", "echo kept > f", "-p", brief)
-    wait_until(lambda: not container_exists(first["sandbox_id"]))
+    wait_until(lambda: states(ctrun)["idle"] == "saved")
     assert sh(ctrun, "idle", "cat f")["stdout"] == "kept\n"
+    wait_until(lambda: not container_exists(first["sandbox_id"]))
     wait_until(lambda: "idle" not in states(ctrun))
     last = sh(ctrun, "idle", "ls", "-p", brief)
     assert (last["session_state"], last["stdout"]) == ("new", "")

@@ -1,2 +1,2 @@
-ctrun_library(doctor docker_backend profile)
+ctrun_library(doctor docker_backend kubernetes_backend profile)
 ctrun_program(ctrun-doctor doctor)

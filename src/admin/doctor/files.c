@@ -5,7 +5,6 @@
 #include "base/file.h"
 #include "base/paths.h"
 #include "base/units.h"
-#include "profile/profile.h"
 
 enum { LITTLE_ROOM = 256 * MIB };
 
@@ -18,7 +17,7 @@ static bool try_writing(const char *folder, error *err)
             fail_errno(err, ERROR_IO, "cannot write in %s", folder));
 }
 
-static void check_state(cJSON *report)
+void check_state(cJSON *report)
 {
     autofree char *folder = paths_state();
     error err;
@@ -37,19 +36,17 @@ static void check_state(cJSON *report)
                "%s, %s free", folder, format_size(room).text);
 }
 
-static void check_profile(cJSON *report)
+void check_profile(cJSON *report, profile *out, const char *reference)
 {
-    autofree char *config = paths_config();
-    scoped(profile) p = {0};
+    autofree char *config = paths_config(), *here = getcwd(NULL, 0);
+    autofree char *path = reference && paths_is_profile_file(reference)
+                              ? path_join(here ? here : "/", reference)
+                              : NULL;
     error err;
-    if (profile_load(&p, config, NULL, &err) && profile_finish(&p, NULL, config, &err))
-        report_add(report, "profile", FINDING_OK, NULL, "the default is %s", p.name);
+    if (profile_load(out, config, path ? path : reference, &err) &&
+        profile_finish(out, NULL, config, &err))
+        report_add(report, "profile", FINDING_OK, NULL, "%s%s", reference ? "" : "the default is ",
+                   out->name);
     else
         report_error(report, "profile", FINDING_PROBLEM, &err);
-}
-
-void check_files(cJSON *report)
-{
-    check_state(report);
-    check_profile(report);
 }

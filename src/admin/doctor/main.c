@@ -3,15 +3,22 @@
 #include "base/listing.h"
 #include "base/options.h"
 
+typedef struct {
+    const char *profile;
+    bool json;
+} arguments;
+
 static const option options[] = {
-    {"json", 0, OPTION_FLAG, 0, NULL, "print JSON"},
+    {"profile", 'p', OPTION_TEXT, offsetof(arguments, profile), "PROFILE|FILE",
+     "check the engine or the cluster of this profile, not of the default one"},
+    {"json", 0, OPTION_FLAG, offsetof(arguments, json), NULL, "print JSON"},
     {0},
 };
 
 static const command_line line = {
-    .usage = "doctor [--json]",
+    .usage = "doctor [OPTIONS]",
     .description =
-        "Checks the engine, its limits, the images and ctrun's folders, and tries a run.\n"
+        "Checks the engine or the cluster, the images and ctrun's folders, and tries a run.\n"
         "Each problem comes with a remedy. Exits with 125 if ctrun cannot run.",
     .options = {options},
 };
@@ -19,21 +26,24 @@ static const command_line line = {
 int main(int argc, char **argv)
 {
     (void)argc;
-    bool as_json = false;
+    arguments given = {0};
     scoped(strlist) operands = {0};
     error err;
-    if (!options_parse(&as_json, &operands, &line, argv, &err) ||
+    if (!options_parse(&given, &operands, &line, argv, &err) ||
         (operands.count > 0 && !fail(&err, ERROR_USAGE, "usage: ctrun %s", line.usage)))
-        return listing_fail(&err, as_json);
+        return listing_fail(&err, given.json);
 
     owned(cJSON) *report = cJSON_CreateArray();
-    check_files(report);
+    scoped(profile) p = {0};
+    check_state(report);
+    check_profile(report, &p, given.profile);
     bool files_are_sound = !report_has_problem(report);
-    if (check_engine(report))
-        try_container(report);
+    backend_kind kind = p.backend == BACKEND_PROCESS ? p.container_backend : p.backend;
+    if (kind == BACKEND_KUBERNETES ? check_cluster(report, &p) : check_engine(report))
+        try_container(report, kind, &p);
     if (files_are_sound)
         try_bubblewrap(report);
 
-    report_print(report, as_json);
+    report_print(report, given.json);
     return report_has_problem(report) ? EXIT_CTRUN_ERROR : 0;
 }

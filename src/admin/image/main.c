@@ -13,6 +13,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "profile/language.h"
+#include "profile/profile.h"
 
 typedef struct {
     bool json;
@@ -36,15 +37,28 @@ static void command_free(command *c)
     free(c->docker_config);
 }
 
+static void warn_of_cluster(void)
+{
+    autofree char *config = paths_config();
+    scoped(profile) p = {0};
+    error ignored;
+    if (profile_load(&p, config, NULL, &ignored) && p.backend == BACKEND_KUBERNETES)
+        say("`ctrun image` works on this machine's Docker, but sandboxes run on Kubernetes, whose "
+            "nodes pull for themselves; push ctrun/NAME as %s/NAME",
+            p.registry ? p.registry : "REGISTRY");
+}
+
 static bool command_open(command *out, const command_line *line, char **argv, size_t operands,
                          error *err)
 {
     out->engine = engine_new();
     out->catalog = catalog_new(out->engine);
     out->docker_config = endpoint_docker_config();
-    return options_parse(out, &out->operands, line, argv, err) &&
-           (out->operands.count == operands ||
-            fail(err, ERROR_USAGE, "usage: ctrun %s", line->usage));
+    if (!options_parse(out, &out->operands, line, argv, err))
+        return false;
+    warn_of_cluster();
+    return out->operands.count == operands ||
+           fail(err, ERROR_USAGE, "usage: ctrun %s", line->usage);
 }
 
 /* `image` is the engine's description, or NULL where there is no such image. */

@@ -1,35 +1,16 @@
 #include "http/brokers.h"
 
 #include "base/result.h"
-
-static struct {
-    pthread_mutex_t lock;
-    client *clients[64];
-    size_t count;
-} idle = {.lock = PTHREAD_MUTEX_INITIALIZER};
-
-static client *take_idle(void)
-{
-    LOCKED(&idle.lock);
-    return idle.count > 0 ? idle.clients[--idle.count] : NULL;
-}
-
-static void keep_if_room(client **c)
-{
-    LOCKED(&idle.lock);
-    if (idle.count < COUNT(idle.clients))
-        idle.clients[idle.count++] = take(*c);
-}
+#include "client/spares.h"
 
 cJSON *brokers_perform(const client_call *call)
 {
     error err;
-    owned(client) *c = take_idle();
-    if (!c && !(c = client_connect(BROKER_SHARED, &err)))
+    client *c = spares_take(&err);
+    if (!c)
         return result_from_error(&err);
     cJSON *result = client_perform(c, call);
-    if (client_is_usable(c))
-        keep_if_room(&c);
+    spares_return(c);
     return result;
 }
 

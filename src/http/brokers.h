@@ -1,4 +1,4 @@
-/* Connections to the broker, kept open from call to call. Any thread may use these. */
+/* Calls on the broker that are made for tenants. Any thread may use these. */
 #pragma once
 
 #include "client/client.h"

@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "base/result.h"
-#include "base/text.h"
+#include "client/copy.h"
 #include "http/brokers.h"
 #include "http/routes.h"
 
@@ -52,10 +52,9 @@ bool handle_delete_session(request *r, error *err)
 
 bool handle_put_file(request *r, error *err)
 {
-    const char *path = json_string(r->query, "path");
-    path += text_starts_with(path, "./") ? 2 : 0;
-    if (!tree_path_is_clean(path + (*path == '/')))
-        return fail(err, ERROR_USAGE, "\"%.200s\" is not a plain path to a file", path);
+    const char *path = copy_file_name(json_string(r->query, "path"), err);
+    if (!path)
+        return false;
 
     owned(cJSON) *order = order_for(r, "put");
     scoped(booking) place = {0};

@@ -6,11 +6,12 @@
 #include "base/clock.h"
 #include "base/process.h"
 #include "base/text.h"
+#include "client/spares.h"
 #include "mcp/approval.h"
 #include "tools/reply.h"
 #include "tools/tools.h"
 
-enum { MOST_CALLS = 64, MOST_IDLE_CONNECTIONS = 8 };
+enum { MOST_CALLS = 64 };
 #define QUESTION_KEY "approval"
 
 typedef struct call {
@@ -36,8 +37,6 @@ struct calls {
     pthread_cond_t changed;
     LIST_HEAD(, call) running;
     size_t count;
-    client *idle[MOST_IDLE_CONNECTIONS];
-    size_t idle_count;
 };
 
 static void call_delete(call *c)
@@ -182,27 +181,10 @@ static bool resume(calls *all, const call *retry, const rpc_request *request)
 
 /* A call's life */
 
-static client *borrow_connection(calls *all, error *err)
-{
-    pthread_mutex_lock(&all->lock);
-    client *idle = all->idle_count > 0 ? all->idle[--all->idle_count] : NULL;
-    pthread_mutex_unlock(&all->lock);
-    return idle ? idle : client_connect(BROKER_SHARED, err);
-}
-
-static void return_connection(calls *all, client *connection)
-{
-    LOCKED(&all->lock);
-    if (client_is_usable(connection) && all->idle_count < COUNT(all->idle))
-        all->idle[all->idle_count++] = connection;
-    else
-        client_close(connection);
-}
-
 static cJSON *perform(call *c)
 {
     error err;
-    client *connection = borrow_connection(c->all, &err);
+    client *connection = spares_take(&err);
     if (!connection)
         return reply_error(&err);
     client_call hooks = {.cancel_fd = c->cancel_fd,
@@ -211,7 +193,7 @@ static cJSON *perform(call *c)
                          .on_approval = c->can_elicit ? ask : NULL};
     cJSON *reply =
         tools_call(c->name, &(tool_call){c->all->offer, c->arguments, connection, hooks});
-    return_connection(c->all, connection);
+    spares_return(connection);
     return reply;
 }
 
@@ -318,8 +300,5 @@ void calls_free(calls *all)
     while (all->count > 0)
         pthread_cond_wait(&all->changed, &all->lock);
     pthread_mutex_unlock(&all->lock);
-
-    for (size_t i = 0; i < all->idle_count; i++)
-        client_close(all->idle[i]);
     free(all);
 }

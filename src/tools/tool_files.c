@@ -9,6 +9,7 @@
 #include "base/file.h"
 #include "base/result.h"
 #include "base/text.h"
+#include "client/copy.h"
 #include "tools/reply.h"
 #include "tools/tools.h"
 
@@ -120,18 +121,6 @@ cJSON *tool_read_file(const tool_call *call, error *err)
     return image ? image : reply_with_data(file, offset);
 }
 
-/* Relative if it lies in /work; NULL unless it is a plain path to a file. */
-static const char *shorten_path(const char *path, error *err)
-{
-    const char *inside = path_beneath(path, SANDBOX_WORK);
-    const char *name = inside ? inside : path + (text_starts_with(path, "./") ? 2 : 0);
-    if (tree_path_is_clean(name + (*name == '/')))
-        return name;
-    fail(err, ERROR_USAGE, "\"%.200s\" is not a plain path to a file; write it like src/main.py",
-         path);
-    return NULL;
-}
-
 static bool store(size_t *size, const tool_call *call, const char *path, error *err)
 {
     const char *content = json_string(call->arguments, "content");
@@ -168,7 +157,7 @@ static bool copy_out(strlist *notes, const tool_call *call, const char *path, er
 
 cJSON *tool_write_file(const tool_call *call, error *err)
 {
-    const char *path = shorten_path(json_string(call->arguments, "path"), err);
+    const char *path = copy_file_name(json_string(call->arguments, "path"), err);
     scoped(strlist) notes = {0};
     size_t size = 0;
     if (!path || !store(&size, call, path, err) || !copy_out(&notes, call, path, err))

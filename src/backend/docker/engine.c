@@ -1,26 +1,19 @@
 #include "backend/docker/engine.h"
 
 #include <curl/curl.h>
-#include <errno.h>
 #include <string.h>
 #include <sys/param.h>
-#include <sys/socket.h>
-#include <unistd.h>
 
 #include "backend/docker/architecture.h"
-#include "base/file.h"
+#include "backend/docker/engine_errors.h"
 #include "base/text.h"
 
 enum {
     PING_SECONDS = 10,
-    ANSWER_SECONDS = 60,
     /* A step of a build may be silent for long. */
     SILENCE_SECONDS = 900,
     MOST_ANSWER = 64 * MIB,
-    MOST_HEADERS = 16 * KIB,
 };
-
-#define WITHOUT_ENGINE "or use a profile that needs no engine, such as -p chatbot"
 
 typedef struct curl_slist curl_slist;
 DEFINE_OWNED(curl_slist, curl_slist_free_all)
@@ -76,52 +69,6 @@ static void forget_engine(engine *e)
     cJSON_Delete(take(e->info));
 }
 
-static bool fail_to_connect(error *err, const route *r, int number)
-{
-    if (number == EMFILE || number == ENFILE)
-        return fail(err, ERROR_OVERLOADED, "cannot open a connection to the engine: %s",
-                    strerror(number));
-    if (number == EACCES || number == EPERM)
-        return fail(err, ERROR_ENGINE_ACCESS,
-                    "no permission to use the container engine at %s; join its group (sudo usermod "
-                    "-aG docker $USER) and log in again, " WITHOUT_ENGINE,
-                    r->name);
-    return fail(err, ERROR_NO_ENGINE,
-                "no container engine answers at %s (%s); start Docker or point DOCKER_HOST at its "
-                "socket, " WITHOUT_ENGINE,
-                r->name, strerror(number));
-}
-
-static bool fail_to_hear(error *err, const route *r, const char *cause)
-{
-    autofree char *complaint = route_take_complaint(r);
-    if (complaint)
-        return fail(err, ERROR_NO_ENGINE,
-                    "cannot reach the container engine at %s (%s); check that `docker info` works, "
-                    "with no question asked",
-                    r->name, complaint);
-    return fail(err, ERROR_NO_ENGINE,
-                "the container engine at %s gave no answer (%s); check it with `docker info`, and "
-                "restart it if that fails too",
-                r->name, cause);
-}
-
-static bool fail_as_told(error *err, long status, const char *message)
-{
-    if (strcasestr(message, "no space left on device") || strcasestr(message, "quota exceeded"))
-        return fail(err, ERROR_DISK_FULL,
-                    "the container engine's disk is full (%.600s); make room, for instance with "
-                    "`docker system prune`",
-                    message);
-    return fail(err, status == 404 ? ERROR_NOT_FOUND : ERROR_ENGINE, "the engine says: %.600s",
-                message);
-}
-
-static bool succeeded(long status)
-{
-    return status >= 200 && status < 300;
-}
-
 /* A stream has its status before the work begins, so a failure is one of its messages. */
 static bool deliver_messages(exchange *x)
 {
@@ -134,7 +81,7 @@ static bool deliver_messages(exchange *x)
 
         const char *problem = json_string(json_get(message, "errorDetail"), "message");
         if (problem || (problem = json_string(message, "error")))
-            return fail_as_told(x->err, x->status, problem);
+            return engine_fail_as_told(x->err, x->status, problem);
         if (message)
             x->request->on_message(x->request->context, message);
     }
@@ -160,7 +107,7 @@ static size_t on_body(char *data, size_t one, size_t size, void *context)
     buffer_append(&x->body, data, one * size);
     if (x->body.size > MOST_ANSWER)
         x->refused = !fail(x->err, ERROR_ENGINE, "the engine's answer is too long");
-    else if (size > 0 && x->request->on_message && succeeded(x->status))
+    else if (size > 0 && x->request->on_message && engine_status_is_success(x->status))
         x->refused = !deliver_messages(x);
     return x->refused ? 0 : size;
 }
@@ -211,10 +158,10 @@ static void set_patience(CURL *handle, const exchange *x)
     if (x->request->on_message || x->request->tar.size > 0) {
         curl_easy_setopt(handle, CURLOPT_LOW_SPEED_LIMIT, 1L);
         curl_easy_setopt(handle, CURLOPT_LOW_SPEED_TIME,
-                         (long)(x->request->on_message ? SILENCE_SECONDS : ANSWER_SECONDS));
+                         (long)(x->request->on_message ? SILENCE_SECONDS : ENGINE_ANSWER_SECONDS));
     } else {
         curl_easy_setopt(handle, CURLOPT_TIMEOUT,
-                         (long)(x->contact.api ? ANSWER_SECONDS : PING_SECONDS));
+                         (long)(x->contact.api ? ENGINE_ANSWER_SECONDS : PING_SECONDS));
     }
 }
 
@@ -265,8 +212,8 @@ static bool perform(engine *e, exchange *x)
 
     forget_engine(e);
     if (outcome == CURLE_COULDNT_CONNECT)
-        return fail_to_connect(x->err, x->contact.route, (int)number);
-    return fail_to_hear(x->err, x->contact.route, curl_easy_strerror(outcome));
+        return engine_fail_to_connect(x->err, x->contact.route, (int)number);
+    return engine_fail_to_hear(x->err, x->contact.route, curl_easy_strerror(outcome));
 }
 
 static bool locate(engine *e, error *err)
@@ -324,20 +271,10 @@ bool engine_find(engine_contact *out, engine *e, error *err)
     return out->api != 0 || negotiate(out, e, err);
 }
 
-static bool fail_as_answered(const exchange *x)
-{
-    owned(cJSON) *answer = json_parse(buffer_bytes(&x->body), x->err);
-    const char *message = json_string(answer, "message");
-    autofree char *raw =
-        xformat("HTTP %ld %.*s", x->status, (int)strcspn(buffer_text(&x->body), "\r\n"),
-                buffer_text(&x->body));
-    return fail_as_told(x->err, x->status, message ? message : raw);
-}
-
 static cJSON *read_answer(const exchange *x)
 {
-    if (!succeeded(x->status)) {
-        fail_as_answered(x);
+    if (!engine_status_is_success(x->status)) {
+        engine_fail_as_answered(x->err, x->status, &x->body);
         return NULL;
     }
     if (x->body.size == 0 || x->request->on_message)
@@ -375,70 +312,6 @@ cJSON *engine_get(engine *e, error *err, const char *path_format, ...)
     buffer_vprintf(&path, path_format, arguments);
     va_end(arguments);
     return engine_ask(e, &(engine_request){.method = "GET", .path = buffer_text(&path)}, err);
-}
-
-static void set_socket_timeout(int fd, time_t seconds)
-{
-    struct timeval limit = {.tv_sec = seconds};
-    setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &limit, sizeof limit);
-    setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof limit);
-}
-
-static bool send_stream_request(int fd, const engine_request *request, int api)
-{
-    autofree char *json = request->json ? json_format(request->json) : xstrdup("");
-    const char *upgrade =
-        text_equal(request->method, "POST") ? "Connection: Upgrade\r\nUpgrade: tcp\r\n" : "";
-    autofree char *text = xformat("%s /v1.%d%s HTTP/1.1\r\nHost: docker\r\n%s"
-                                  "Content-Type: application/json\r\nContent-Length: %zu\r\n\r\n%s",
-                                  request->method, api, request->path, upgrade, strlen(json), json);
-    return send(fd, text, strlen(text), MSG_NOSIGNAL) == (ssize_t)strlen(text);
-}
-
-/* A byte at a time, since what follows the headers belongs to the stream's reader. */
-static bool read_headers(buffer *out, int fd)
-{
-    errno = ECONNRESET;
-    while (!text_ends_with(buffer_text(out), "\r\n\r\n"))
-        if (out->size > MOST_HEADERS || buffer_read(out, fd, 1) != 1)
-            return false;
-    return true;
-}
-
-static bool begin_stream(int fd, const engine_contact *contact, const engine_request *request,
-                         error *err)
-{
-    scoped(buffer) headers = {0};
-    if (!send_stream_request(fd, request, contact->api) || !read_headers(&headers, fd))
-        return fail_to_hear(err, contact->route, errno == EAGAIN ? "timed out" : strerror(errno));
-
-    scoped(exchange) x = {request, .err = err};
-    const char *line = buffer_text(&headers);
-    x.status = strtol(line + strcspn(line, " "), NULL, 10);
-    if (x.status == 101 || succeeded(x.status))
-        return true;
-    /* The reason is short, and is sent with the headers. */
-    fd_set_nonblocking(fd);
-    buffer_read(&x.body, fd, 4 * KIB);
-    return fail_as_answered(&x);
-}
-
-int engine_open_stream(engine *e, const engine_request *request, error *err)
-{
-    engine_contact contact;
-    if (!engine_find(&contact, e, err))
-        return -1;
-    autoclose int fd = route_connect(contact.route);
-    if (fd < 0) {
-        fail_to_connect(err, contact.route, errno);
-        return -1;
-    }
-
-    set_socket_timeout(fd, ANSWER_SECONDS);
-    if (!begin_stream(fd, &contact, request, err))
-        return -1;
-    set_socket_timeout(fd, 0);
-    return take_fd(&fd);
 }
 
 cJSON *engine_info(engine *e, error *err)

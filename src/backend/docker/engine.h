@@ -9,6 +9,8 @@
 /* API versions are 1.N, and go by N. */
 enum { ENGINE_OLDEST_API = 40, ENGINE_NEWEST_API = 52 };
 
+enum { ENGINE_ANSWER_SECONDS = 60 };
+
 typedef struct engine engine;
 
 /* Touches nothing. Whichever call first needs the engine finds it and agrees on a version, which

@@ -1,6 +1,7 @@
 """A Unix socket in front of the real engine, for the ways in which other engines differ."""
 
 import contextlib
+import http.client
 import json
 import re
 import socket
@@ -96,11 +97,16 @@ class EngineProxy(socketserver.ThreadingUnixStreamServer):
         upstream.sendall(head.encode() + request.body)
         return upstream
 
+    @contextlib.contextmanager
+    def response(self, request):
+        with self.send(request) as upstream, http.client.HTTPResponse(upstream) as response:
+            response.begin()
+            yield response
+
     def ask(self, request):
         """The real engine's answer to a request, as JSON."""
-        with self.send(request) as upstream, upstream.makefile("rb") as stream:
-            text = stream.read().decode()
-        return json.JSONDecoder().raw_decode(text, text.index("{"))[0]
+        with self.response(request) as response:
+            return json.load(response)
 
     def count(self, method, prefix):
         return sum(r.method == method and r.path.startswith(prefix) for r in self.requests)

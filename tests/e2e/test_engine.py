@@ -31,12 +31,15 @@ def findings(report):
 def test_api_version_is_negotiated(new_proxy, new_ctrun, oldest, newest):
     def hook(request):
         if request.path == "/_ping":
-            return request.answer(200, "OK", Api_Version=f"1.{newest}")
+            with proxy.response(request) as real:
+                brand = {name: value for name, value in real.getheaders() if "Libpod" in name}
+            return request.answer(200, "OK", Api_Version=f"1.{newest}", **brand)
         if not oldest <= (request.version or 0) <= newest:
             return request.answer(400, {"message": "unsupported version"})
         return False
 
-    assert new_ctrun(DOCKER_HOST=new_proxy(hook).url).ok(*HELLO) == "hello\n"
+    proxy = new_proxy(hook)
+    assert new_ctrun(DOCKER_HOST=proxy.url).ok(*HELLO) == "hello\n"
 
 
 @pytest.mark.parametrize(

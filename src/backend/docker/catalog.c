@@ -1,11 +1,11 @@
 #include "backend/docker/catalog.h"
 
 #include <errno.h>
-#include <sys/socket.h>
+#include <unistd.h>
 
 #include "backend/docker/architecture.h"
+#include "backend/docker/image_news.h"
 #include "backend/docker/reference.h"
-#include "backend/docker/traits.h"
 #include "base/clock.h"
 #include "base/text.h"
 
@@ -18,7 +18,7 @@ enum {
 struct catalog {
     engine *engine;
     pthread_mutex_t lock;
-    int events;          /* the engine's stream of image events, or -1 */
+    int events;          /* from image_news_open, or -1 */
     cJSON *known;        /* by name: a description, or null where there is no such image */
     uint64_t expiry;     /* of all of `known` */
     uint64_t generation; /* counts the times that `known` was emptied */
@@ -58,7 +58,7 @@ static bool heard_anything(catalog *c)
 {
     for (bool heard = false;; heard = true) {
         char discarded[4 * KIB];
-        ssize_t size = recv(c->events, discarded, sizeof discarded, MSG_DONTWAIT);
+        ssize_t size = read(c->events, discarded, sizeof discarded);
         if (size < 0 && errno == EAGAIN)
             return heard;
         if (size <= 0) {
@@ -68,22 +68,10 @@ static bool heard_anything(catalog *c)
     }
 }
 
-static int open_events(engine *e)
-{
-    scoped(engine_traits) traits = {0};
-    error ignored;
-    if (!engine_traits_read(&traits, e, &ignored) || !engine_traits_report_images(&traits))
-        return -1;
-    /* The engine sends the headers before it subscribes; `since` covers the gap. */
-    autofree char *filter = engine_escape("{\"type\":[\"image\"]}");
-    autofree char *path = xformat("/events?since=%lld&filters=%s", (long long)time(NULL), filter);
-    return engine_open_stream(e, &(engine_request){.method = "GET", .path = path}, &ignored);
-}
-
 /* Called once the engine has answered, so that one that hangs is waited for only once. */
 static void start_listening(catalog *c)
 {
-    autoclose int events = open_events(c->engine);
+    autoclose int events = image_news_open(c->engine);
     LOCKED(&c->lock);
     if (c->events < 0) {
         c->events = take_fd(&events);

@@ -127,16 +127,28 @@ static bool check_folders(const confinement *c, const route *r, error *err)
                 r->name);
 }
 
+/* Podman ignores the runtime of a request without a word, and uses that of its service. */
+static bool check_runtime(const confinement *c, const engine_traits *traits, error *err)
+{
+    const char *used = json_string(traits->info, "DefaultRuntime");
+    if (!c->runtime || !traits->contact.is_podman ||
+        (used && text_equal(basename(used), c->runtime)))
+        return true;
+    return fail(err, ERROR_CONFINEMENT,
+                "the runtime \"%s\" is not available, since Podman's socket uses only its default; "
+                "set `runtime` in containers.conf, restart the service and run `ctrun stop`",
+                c->runtime);
+}
+
 static cJSON *build_request(docker *self, const confinement *c, const cJSON *image, error *err)
 {
     scoped(engine_traits) traits = {0};
     if (!engine_traits_read(&traits, self->engine, err) ||
-        !check_folders(c, traits.contact.route, err))
+        !check_folders(c, traits.contact.route, err) || !check_runtime(c, &traits, err))
         return NULL;
     owned(cJSON) *request = request_new(c->image_id, GUEST_PATH);
     request_confine(request, c, &traits);
-    request_filter_syscalls(request, &traits);
-    if (!guest_files_mount(request, self->engine, &self->identity, err) ||
+    if (!guest_files_mount(request, self->engine, &traits, &self->identity, err) ||
         !layer_mount(request, self->engine, c, &self->identity, err))
         return NULL;
 

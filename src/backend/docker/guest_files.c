@@ -56,10 +56,9 @@ static bool pack(buffer *tar, engine *e, error *err)
     add_account(&passwd, &group, "nobody", 65534, 65534, "/nonexistent");
 
     const tar_file files[] = {
-        {GUEST_NAME, 0555, buffer_bytes(&guest)},
-        {"hosts", 0444, bytes_of(HOSTS)},
-        {"passwd", 0444, buffer_bytes(&passwd)},
-        {"group", 0444, buffer_bytes(&group)},
+        {GUEST_NAME, 0555, buffer_bytes(&guest)},        {"hosts", 0444, bytes_of(HOSTS)},
+        {"passwd", 0444, buffer_bytes(&passwd)},         {"group", 0444, buffer_bytes(&group)},
+        {SECCOMP_FILE, 0444, request_seccomp_profile()},
     };
     tar_pack(tar, files, COUNT(files));
     return true;
@@ -83,7 +82,8 @@ static bool describe_content(volume_recipe *recipe, engine *e, error *err)
     return true;
 }
 
-bool guest_files_mount(cJSON *request, engine *e, const backend_identity *identity, error *err)
+bool guest_files_mount(cJSON *request, engine *e, const engine_traits *traits,
+                       const backend_identity *identity, error *err)
 {
     volume_recipe recipe = {
         .kind = "guest", .image_id = json_string(request, "Image"), .identity = identity};
@@ -93,6 +93,7 @@ bool guest_files_mount(cJSON *request, engine *e, const backend_identity *identi
     if (files.is_new)
         volume_prune(e, recipe.kind, VOLUME_KEEP_SECONDS);
 
+    request_filter_syscalls(request, traits, files.mountpoint);
     request_mount(request, "volume", files.name, GUEST_FOLDER, false);
     for (size_t i = 0; i < COUNT(etc_files); i++) {
         autofree char *source = path_join(files.mountpoint, etc_files[i]);

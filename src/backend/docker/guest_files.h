@@ -1,8 +1,10 @@
-/* What ctrun brings into every image: the guest, and the files that name its user and host. They
- * travel in a volume, so the engine need not see any path of this machine. */
+/* What ctrun brings into every image: the guest, the files that name its user and host, and the
+ * seccomp profile. They travel in a volume, so the engine need not see any path of this machine. */
 #pragma once
 
+#include "backend/docker/traits.h"
 #include "backend/docker/volume.h"
 
-/* Adds their mounts to `request`, filling the volume first if need be. */
-bool guest_files_mount(cJSON *request, engine *e, const backend_identity *identity, error *err);
+/* Adds them to `request`, filling the volume first if need be. */
+bool guest_files_mount(cJSON *request, engine *e, const engine_traits *traits,
+                       const backend_identity *identity, error *err);

@@ -194,17 +194,23 @@ void request_confine(cJSON *request, const confinement *c, const engine_traits *
         undo_podman_defaults(host_config(request));
 }
 
+bytes request_seccomp_profile(void)
+{
+    return embedded_find(docker_files, SECCOMP_FILE)->content;
+}
+
 /* The profile allows less than Docker's, and for one architecture in place of three, which also
- * makes it quicker for the runtime to compile. Podman would take the value for a file's name. */
-void request_filter_syscalls(cJSON *request, const engine_traits *traits)
+ * makes it quicker for the runtime to compile. */
+void request_filter_syscalls(cJSON *request, const engine_traits *traits, const char *folder)
 {
     /* It lists the calls, and the order of arguments, of these machines. */
     const char *machine = architecture_name(json_string(traits->info, "Architecture"));
     bool fits = text_equal(machine, "amd64") || text_equal(machine, "arm64");
-    if (!fits || traits->seccomp != SECCOMP_STOCK || traits->contact.is_podman)
+    if (!fits || traits->seccomp != SECCOMP_STOCK)
         return;
-    autofree char *option =
-        xformat("seccomp=%s", embedded_find(docker_files, "seccomp.json")->content.data);
+    autofree char *option = traits->contact.is_podman
+                                ? xformat("seccomp=%s/" SECCOMP_FILE, folder)
+                                : xformat("seccomp=%s", request_seccomp_profile().data);
     cJSON_AddItemToArray(json_get(host_config(request), "SecurityOpt"), cJSON_CreateString(option));
 }
 

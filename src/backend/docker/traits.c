@@ -4,8 +4,6 @@
 
 #include "base/text.h"
 
-enum { API_DOCKER_23 = 42, API_DOCKER_28_1 = 49 };
-
 const engine_cap engine_caps[] = {
     {"memory", "Memory", "MemoryLimit"},
     {"swap", "MemorySwap", "SwapLimit"},
@@ -61,13 +59,4 @@ bool engine_traits_is_gvisor(const engine_traits *t, const char *runtime)
     if (!program && !(program = json_string(known, "runtimeType")))
         program = runtime;
     return strstr(basename(program), "runsc") != NULL;
-}
-
-bool engine_traits_report_images(const engine_traits *t)
-{
-    /* Podman's events come late, by way of a log. A tag that BuildKit sets is no event in Docker
-     * 23, nor before 28.1 where containerd keeps the images. */
-    autofree char *store = json_format(json_get(t->info, "DriverStatus"));
-    return !t->contact.is_podman && t->contact.api != API_DOCKER_23 &&
-           (t->contact.api >= API_DOCKER_28_1 || !strstr(store, "io.containerd.snapshotter"));
 }

@@ -33,5 +33,3 @@ extern const engine_cap engine_caps[];
 bool engine_traits_enforce(const engine_traits *t, const engine_cap *cap);
 /* A NULL runtime is the engine's default. */
 bool engine_traits_is_gvisor(const engine_traits *t, const char *runtime);
-/* Whether every change to an image is an event, sent as it happens. */
-bool engine_traits_report_images(const engine_traits *t);

@@ -16,7 +16,7 @@ static char *line_for(const confinement *c, const engine_traits *traits)
 {
     owned(cJSON) *request = request_new("image", "ls");
     request_confine(request, c, traits);
-    request_filter_syscalls(request, traits);
+    request_filter_syscalls(request, traits, "/volume");
     scoped(strlist) words = {0};
     run_line_build(&words, request, (const char *[]){"-l", NULL}, traits->contact.api);
     return strlist_join(&words, " ");
@@ -46,6 +46,9 @@ TEST(an_operators_seccomp_profile_is_kept)
     owned(cJSON) *info = parse("{\"Architecture\": \"aarch64\"}");
     autofree char *stock = line_for(&c, &(engine_traits){.info = info, .seccomp = SECCOMP_STOCK});
     assert_contains(stock, "seccomp={");
+    autofree char *podman = line_for(
+        &c, &(engine_traits){.contact.is_podman = true, .info = info, .seccomp = SECCOMP_STOCK});
+    assert_contains(podman, " --security-opt=seccomp=/volume/seccomp.json ");
     autofree char *custom = line_for(&c, &(engine_traits){.info = info, .seccomp = SECCOMP_CUSTOM});
     assert_null(strstr(custom, "seccomp"));
 }

@@ -18,16 +18,16 @@ static bool check_limits(cJSON *out, const sandbox_spec *spec, bytes facts, bool
 {
     const resource_limits *asked = &spec->confinement.limits;
     bool cgroup = spec->backend->has_cgroups;
-    bool cgroup_pids = cgroup && !spec->backend->pids_by_rlimit;
+    bool cgroup_pids = cgroup && !vouched && !spec->backend->pids_by_rlimit;
+    const char *memory_fact = vouched ? "warden_memory" : cgroup ? "memory" : "rlimit_memory";
     const struct {
         const char *key, *fact, *name;
         uint64_t wanted, slack;
         bool vouched, required;
     } limits[] = {
-        {"memory", cgroup ? "memory" : "rlimit_memory", "the memory cap", asked->memory, ROUNDING,
-         vouched, true},
+        {"memory", memory_fact, "the memory cap", asked->memory, ROUNDING, false, true},
         {"cpus", "millicpus", "the CPU cap", asked->millicpus, 0, vouched, cgroup},
-        {"pids", cgroup_pids ? "pids" : "rlimit_pids", "the pids cap", asked->pids, 0, vouched,
+        {"pids", cgroup_pids ? "pids" : "rlimit_pids", "the pids cap", asked->pids, 0, false,
          cgroup},
         {"disk", "disk", "the disk cap on /work", asked->disk, ROUNDING, false, true},
         {"tmp", "tmp", "the size cap on /tmp", asked->tmp, ROUNDING, false, true},
@@ -47,7 +47,7 @@ static bool check_limits(cJSON *out, const sandbox_spec *spec, bytes facts, bool
     uint64_t cpu_seconds = fields_number(facts, "rlimit_cpu_seconds");
     json_set(out, "cpu_seconds",
              cpu_seconds ? cJSON_CreateNumber((double)cpu_seconds) : cJSON_CreateNull());
-    json_set_text(out, "limits_by", cgroup ? "cgroup" : "rlimit");
+    json_set_text(out, "limits_by", vouched ? "gvisor" : cgroup ? "cgroup" : "rlimit");
     return !cgroup || vouched || fields_number(facts, "no_swap") ||
            refuse(err, spec, "the memory cap on swap");
 }
@@ -62,6 +62,7 @@ static bool check_protections(cJSON *out, const sandbox_spec *spec, bytes facts,
         {"no_capabilities", "no_capabilities", NULL, "the dropping of all capabilities"},
         {"no_new_privileges", "no_new_privileges", NULL, "no-new-privileges"},
         {"seccomp", "seccomp", NULL, "seccomp"},
+        {"guest_shielded", "shielded", NULL, "the wall between the code and ctrun's guest"},
         {"commands", "landlock", "restricted", "commands.allow, which needs Landlock"},
         {"no_children", "no_children", "no_children", "the ban on child processes"},
     };
@@ -104,6 +105,19 @@ static bool check_openings(cJSON *out, const sandbox_spec *spec, bytes facts, er
     return true;
 }
 
+/* A guest is safe under gVisor only where its back end has prepared for that, and a profile that
+ * asks for gVisor must not get another kernel. */
+static bool check_kernel(const sandbox_spec *spec, bytes facts, bool vouched, error *err)
+{
+    bool found = fields_number(facts, "gvisor");
+    if (found == vouched)
+        return true;
+    return fail(err, ERROR_CONFINEMENT, "refusing to run: the %s sandbox %s", spec->backend->name,
+                found ? "is under gVisor, which ctrun can confine only on Docker, with a runtime "
+                        "whose program is named runsc and caps that the engine enforces"
+                      : "is not under gVisor, though the engine calls its runtime runsc");
+}
+
 cJSON *enforced_check(const sandbox_spec *spec, bytes facts, bool limits_vouched, error *err)
 {
     owned(cJSON) *out = cJSON_CreateObject();
@@ -111,7 +125,8 @@ cJSON *enforced_check(const sandbox_spec *spec, bytes facts, bool limits_vouched
     json_set_text(out, "image", spec->confinement.image);
     json_set_text(out, "image_id", spec->confinement.image_id);
     json_set_text(out, "runtime", spec->confinement.runtime);
-    bool holds = check_openings(out, spec, facts, err) &&
+    bool holds = check_kernel(spec, facts, limits_vouched, err) &&
+                 check_openings(out, spec, facts, err) &&
                  check_protections(out, spec, facts, err) &&
                  check_limits(out, spec, facts, limits_vouched, err);
     return holds ? take(out) : NULL;

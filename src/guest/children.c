@@ -257,13 +257,14 @@ uint64_t process_settings(pid_t pid)
         struct rlimit limits[RLIM_NLIMITS];
         cpu_set_t cpus;
         uint64_t scheduling[8];
-        long io_priority;
+        long nice, io_priority;
     } settings;
     memset(&settings, 0, sizeof settings);
     for (int i = 0; i < RLIM_NLIMITS; i++)
         prlimit(pid, i, NULL, &settings.limits[i]);
     sched_getaffinity(pid, sizeof settings.cpus, &settings.cpus);
     syscall(SYS_sched_getattr, pid, settings.scheduling, sizeof settings.scheduling, 0);
+    settings.nice = getpriority(PRIO_PROCESS, (id_t)pid);
     settings.io_priority = syscall(SYS_ioprio_get, IOPRIO_OF_PROCESS, pid);
     return text_hash((bytes){(const char *)&settings, sizeof settings});
 }

@@ -4,12 +4,14 @@
 #include <mntent.h>
 #include <net/if.h>
 #include <sys/prctl.h>
+#include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <sys/sysinfo.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "base/resources.h"
+#include "guest/gvisor.h"
 #include "wire/fields.h"
 
 static void put_known(buffer *out, const char *name, uint64_t value)
@@ -79,9 +81,22 @@ static void gather_interfaces(buffer *out)
     freeifaddrs(all);
 }
 
-void facts_gather(buffer *out, const cgroup *c)
+/* A kernel that shows everyone the descriptors of a process that is not dumpable is not Linux, and
+ * cannot be relied on to protect its init either. */
+static bool is_shielded(const guest *g)
 {
-    gather_limits(out, c);
+    if (g->on_gvisor)
+        return gvisor_streams_are_private();
+    struct stat descriptors;
+    return stat("/proc/self/fd", &descriptors) == 0 && !(descriptors.st_mode & (S_IRWXG | S_IRWXO));
+}
+
+void facts_gather(buffer *out, const guest *g)
+{
+    fields_put_number(out, "gvisor", gvisor_is_kernel());
+    fields_put_number(out, "shielded", is_shielded(g));
+    fields_put_number(out, "warden_memory", g->warden.memory);
+    gather_limits(out, &g->cgroup);
     gather_privileges(out);
     gather_mounts(out);
     gather_interfaces(out);

@@ -2,7 +2,7 @@
  * can still move files and kill when the code has used up every pid.
  *
  * It has the code's uid. What keeps the code out is that the kernel lets no signal from within the
- * namespace kill its init, and that the guest is not dumpable. */
+ * namespace kill its init, and that the guest is not dumpable; gvisor.h has what differs there. */
 #pragma once
 
 #include <sys/queue.h>
@@ -27,6 +27,7 @@ typedef struct {
     TAILQ_HEAD(, channel) channels;
 
     bool recovering; /* not PID 1, and here only to export /work */
+    bool on_gvisor;  /* it was started as gvisor.h says */
     bool greeted;
     uint64_t keep_ms; /* above 0 in a session: how long /work outlasts a lost broker */
     bool restored;    /* the session had another sandbox before this one */

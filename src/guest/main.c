@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "guest/calls.h"
 #include "guest/facts.h"
+#include "guest/gvisor.h"
 #include "guest/nursery.h"
 #include "guest/proxy.h"
 #include "guest/restrict.h"
@@ -18,20 +19,26 @@
 /* A sandbox whose broker died before it attached would otherwise wait for ever. */
 enum { HELLO_PATIENCE_MS = 60000 };
 
-/* From `--pids N`, by which a back end says that its cgroup has no such cap. */
-static uint64_t own_pids_cap;
+/* From `--NAME N`. A back end names the caps that its cgroup does not keep, and under gVisor the
+ * user and group to become. */
+static struct {
+    uint64_t pids, memory, user, group;
+} arguments;
 
 static bool confine(guest *g, bytes hello, buffer *facts, error *err)
 {
-    if (fields_number(hello, "rlimits"))
+    /* The cgroup that gVisor shows is only an imitation. */
+    if (g->on_gvisor)
+        g->warden = (warden){.memory = arguments.memory, .on_gvisor = true};
+    else if (fields_number(hello, "rlimits"))
         g->warden.memory = fields_number(hello, "memory");
     else
         cgroup_open(&g->cgroup);
-    facts_gather(facts, &g->cgroup);
-    if (own_pids_cap)
-        restrict_processes(own_pids_cap, facts);
+    facts_gather(facts, g);
+    if (arguments.pids)
+        restrict_processes(arguments.pids, facts);
     fields_list(&g->env, hello, "env");
-    if (!folder_make(SANDBOX_HOME, 0700, err) || !restrict_guest(hello, facts, err))
+    if (!folder_make(SANDBOX_HOME, 0700, err) || !restrict_guest(hello, g->on_gvisor, facts, err))
         return false;
     fields_put_number(facts, "seccomp", prctl(PR_GET_SECCOMP, 0, 0, 0, 0) > 0);
     g->own_settings = process_settings(getpid());
@@ -135,6 +142,9 @@ static bool set_up(guest *g, error *err)
     if (getpid() != 1 && !g->recovering)
         return fail(err, ERROR_CONFINEMENT, "ctrun-guest runs only as PID 1 of a sandbox");
 
+    if (g->on_gvisor && !gvisor_enter((uid_t)arguments.user, (gid_t)arguments.group, err))
+        return false;
+
     umask(022);
     signal(SIGPIPE, SIG_IGN);
     if (prctl(PR_SET_DUMPABLE, 0, 0, 0, 0) < 0 || !fd_set_nonblocking(STDIN_FILENO) ||
@@ -143,12 +153,32 @@ static bool set_up(guest *g, error *err)
     return children_init(&g->children, err);
 }
 
+static void read_arguments(char **words)
+{
+    static const struct {
+        const char *name;
+        uint64_t *value;
+    } known[] = {
+        {"--pids", &arguments.pids},
+        {"--memory", &arguments.memory},
+        {"--user", &arguments.user},
+        {"--group", &arguments.group},
+    };
+    for (; words[0] && words[1]; words++)
+        for (size_t i = 0; i < COUNT(known); i++)
+            if (text_equal(words[0], known[i].name))
+                *known[i].value = strtoull(words[1], NULL, 10);
+}
+
 int main(int argc, char **argv)
 {
-    guest g = {.recovering = argc > 1 && text_equal(argv[1], "--recover"), .proxy = -1};
+    read_arguments(argv);
+    guest g = {
+        .recovering = argc > 1 && text_equal(argv[1], "--recover"),
+        .on_gvisor = arguments.user != 0,
+        .proxy = -1,
+    };
     TAILQ_INIT(&g.channels);
-    if (argc > 2 && text_equal(argv[1], "--pids"))
-        own_pids_cap = strtoull(argv[2], NULL, 10);
     error err;
     if (!set_up(&g, &err))
         return error_report(&err);

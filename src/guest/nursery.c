@@ -121,7 +121,7 @@ static bool is_untouched(const nursery *n)
     pid_t pid = n->booted->child->pid;
     autofree char *memory = xformat("/proc/%d/mem", pid);
     siginfo_t stopped = {0};
-    return access(memory, W_OK) < 0 && errno == EACCES &&
+    return access(memory, R_OK) < 0 && errno == EACCES &&
            waitid(P_PID, (id_t)pid, &stopped, WEXITED | WSTOPPED | WNOHANG | WNOWAIT) == 0 &&
            stopped.si_pid == 0 && process_settings(pid) == n->parent_settings;
 }

@@ -144,6 +144,19 @@ static bool wipe_ipc(error *err)
     return true;
 }
 
+/* gVisor counts them, and has no list to find them by. */
+static bool check_ipc_on_gvisor(error *err)
+{
+    struct shm_info memory = {0};
+    struct seminfo semaphores = {0};
+    struct msginfo queues = {0};
+    bool counted = shmctl(0, SHM_INFO, (struct shmid_ds *)&memory) >= 0 &&
+                   semctl(0, 0, SEM_INFO, &semaphores) >= 0 &&
+                   msgctl(0, MSG_INFO, (struct msqid_ds *)&queues) >= 0;
+    return (counted && memory.used_ids + semaphores.semusz + queues.msgpool == 0) ||
+           unclean(err, "IPC objects that cannot be removed");
+}
+
 static bool kernel_says(const char *path, const char *words)
 {
     scoped(buffer) text = {0};
@@ -151,14 +164,32 @@ static bool kernel_says(const char *path, const char *words)
     return file_read(&text, path, 8 * MIB, &ignored) && strstr(buffer_text(&text), words);
 }
 
+/* Each row of these starts with a number and a colon, which no heading has. */
+static bool has_rows(const char *table)
+{
+    autofree char *path = path_join("/proc/net", table);
+    return kernel_says(path, ":");
+}
+
+/* gVisor does not list a connection that has been closed. The fifth figure counts all that began.
+ */
+static bool has_had_connections(void)
+{
+    return !kernel_says("/proc/net/snmp", "\nTcp: 1 200 120000 -1 0 ");
+}
+
 /* A socket can outlive its process, and keep its port or name from the next job: a closed
  * connection lingers for a minute, and one that was sent through itself until it is collected. */
-static bool has_lingering_sockets(void)
+static bool has_lingering_sockets(const guest *g)
 {
+    if (kernel_says("/proc/net/unix", " @"))
+        return true;
+    if (g->on_gvisor)
+        return has_had_connections() || has_rows("tcp") || has_rows("tcp6") || has_rows("udp") ||
+               has_rows("udp6");
     return !kernel_says("/proc/net/sockstat", " tw 0 ") ||
            !kernel_says("/proc/net/sockstat", "TCP: inuse 0 ") ||
-           !kernel_says("/proc/net/sockstat", "UDP: inuse 0 ") ||
-           kernel_says("/proc/net/unix", " @");
+           !kernel_says("/proc/net/sockstat", "UDP: inuse 0 ");
 }
 
 static bool reset(guest *g, bool keep_build, error *err)
@@ -168,13 +199,14 @@ static bool reset(guest *g, bool keep_build, error *err)
     if (process_settings(getpid()) != g->own_settings)
         return unclean(err, "the guest's scheduling changed");
     close_fd(&g->proxy);
-    if (g->relays > 0 || has_lingering_sockets())
+    if (g->relays > 0 || has_lingering_sockets(g))
         return unclean(err, "open connections");
 
     if (!keep_build)
         free(take(g->built));
     changes_forget(&g->changes);
-    return wipe_files(g->built != NULL, err) && wipe_ipc(err);
+    return wipe_files(g->built != NULL, err) &&
+           (g->on_gvisor ? check_ipc_on_gvisor(err) : wipe_ipc(err));
 }
 
 void reset_open(guest *g, const frame *f)

@@ -133,7 +133,7 @@ static bool restrict_paths(filter *calls, bytes hello, buffer *facts, error *err
     return true;
 }
 
-bool restrict_guest(bytes hello, buffer *facts, error *err)
+bool restrict_guest(bytes hello, bool on_gvisor, buffer *facts, error *err)
 {
     if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0)
         return fail_errno(err, ERROR_CONFINEMENT, "cannot give up gaining privileges");
@@ -141,6 +141,8 @@ bool restrict_guest(bytes hello, buffer *facts, error *err)
     filter calls = {0};
     refuse_dangerous_calls(&calls);
     refuse_limiting(&calls, getpid());
+    if (on_gvisor)
+        close_gvisor_gaps(&children.calls);
     if (!restrict_paths(&calls, hello, facts, err))
         return false;
     set_limits(&calls, hello, facts);

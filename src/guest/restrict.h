@@ -9,7 +9,7 @@
 /* Runs once, in the guest itself, with the fields of HELLO. Every later process inherits the
  * result. It appends to `facts`, the fields of READY, what now holds. Where programs are
  * restricted, it leaves a second thread running, which takes no signals. */
-bool restrict_guest(bytes hello, buffer *facts, error *err);
+bool restrict_guest(bytes hello, bool on_gvisor, buffer *facts, error *err);
 
 /* For a sandbox whose cgroup has no pids cap, and which has a uid to itself. It appends the fact.
  */

@@ -1,7 +1,9 @@
 #include "guest/restrict_calls.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <sched.h>
+#include <signal.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/personality.h>
@@ -13,6 +15,8 @@
 #ifndef MFD_NOEXEC_SEAL
 #define MFD_NOEXEC_SEAL 0x0008U
 #endif
+
+#define DO_NOTHING FAIL_WITH(0)
 
 #define NEW_NAMESPACES                                                                            \
     (CLONE_NEWNS | CLONE_NEWCGROUP | CLONE_NEWUTS | CLONE_NEWIPC | CLONE_NEWUSER | CLONE_NEWPID | \
@@ -69,6 +73,29 @@ void refuse_dangerous_calls(filter *f)
 void refuse_limiting(filter *f, pid_t thread)
 {
     filter_add(f, &(filter_rule){SYS_prlimit64, FAIL_WITH(EPERM), {IS(LOW(0), thread)}}, 1);
+}
+
+void close_gvisor_gaps(filter *f)
+{
+    static const uint32_t senders[] = {SYS_kill, SYS_tkill, SYS_tgkill, SYS_rt_sigqueueinfo,
+                                       SYS_rt_tgsigqueueinfo};
+    static const filter_rule rules[] = {
+        /* A signal that is sent later, to a descriptor's owner or to the caller's parent. */
+        {SYS_fcntl, FAIL_WITH(EINVAL), {IS(LOW(1), F_SETSIG), IS(LOW(2), SIGKILL)}},
+        {SYS_fcntl, FAIL_WITH(EINVAL), {IS(LOW(1), F_SETSIG), IS(LOW(2), SIGSTOP)}},
+        {SYS_clone, FAIL_WITH(EINVAL), {{TEST_EQUAL, LOW(0), CSIGNAL, SIGKILL}}},
+        {SYS_clone, FAIL_WITH(EINVAL), {{TEST_EQUAL, LOW(0), CSIGNAL, SIGSTOP}}},
+        /* A filter cannot see whom it is for. */
+        {.call = SYS_pidfd_send_signal, .action = FAIL_WITH(ENOSYS)},
+        /* The engine's profile leaves these out, but gVisor does not apply that. */
+        {.call = SYS_process_vm_readv, .action = FAIL_WITH(EPERM)},
+        {.call = SYS_process_vm_writev, .action = FAIL_WITH(EPERM)},
+        /* Its queues carry no messages, and cannot be listed to be wiped. */
+        {.call = SYS_mq_open, .action = FAIL_WITH(ENOSYS)},
+    };
+    for (size_t i = 0; i < COUNT(senders); i++)
+        filter_add(f, &(filter_rule){senders[i], DO_NOTHING, {IS(LOW(0), 1)}}, 1);
+    filter_add(f, rules, COUNT(rules));
 }
 
 void refuse_new_processes(filter *f)

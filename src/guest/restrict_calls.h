@@ -9,6 +9,9 @@
 void refuse_dangerous_calls(filter *f);
 /* A process of the same user may lower another's rlimits through any of its threads. */
 void refuse_limiting(filter *f, pid_t thread);
+/* Keeps from PID 1 the two signals that it cannot block, as Linux would, and refuses what would let
+ * one job reach the next. */
+void close_gvisor_gaps(filter *f);
 /* Threads are still allowed. */
 void refuse_new_processes(filter *f);
 /* Landlock does not see a program that has no path. */

@@ -1,11 +1,14 @@
 #include "guest/usage.h"
 
+#include <ctype.h>
+#include <fcntl.h>
 #include <sys/param.h>
 
 #include "base/clock.h"
+#include "base/file.h"
 #include "wire/fields.h"
 
-enum { SAMPLE_INTERVAL_MS = 20 };
+enum { SAMPLE_INTERVAL_MS = 20, LONGEST_INTERVAL_MS = 250 };
 
 static uint64_t microseconds(struct timeval span)
 {
@@ -40,6 +43,20 @@ static uint64_t oom_kills(const guest *g)
     return growth(cgroup_read(&g->cgroup, CGROUP_OOM_KILLS), 0) + g->warden.kills;
 }
 
+/* Without a cgroup, only the threads of the call's own process are counted one by one. */
+static uint64_t count_pids(const guest *g, const child *c)
+{
+    uint64_t count = cgroup_read(&g->cgroup, CGROUP_PIDS);
+    if (count != KERNEL_UNKNOWN)
+        return count;
+    count = c ? growth(status_number(c, "Threads:"), 1) : 0;
+    scoped(strlist) names = {0};
+    folder_list(&names, AT_FDCWD, "/proc");
+    strlist_each (name, &names)
+        count += isdigit((unsigned char)*name) != 0;
+    return count;
+}
+
 void usage_start(usage *u, const guest *g, const child *waiting)
 {
     u->started_us = clock_us();
@@ -47,7 +64,7 @@ void usage_start(usage *u, const guest *g, const child *waiting)
     u->cgroup_cpu_us = cgroup_read(&g->cgroup, CGROUP_CPU_US);
     u->own_cpu_us = waiting ? own_cpu_us(waiting) : 0;
     u->oom_kills = oom_kills(g);
-    u->other_pids = cgroup_read(&g->cgroup, CGROUP_PIDS) - (waiting != NULL);
+    u->other_pids = count_pids(g, NULL) - (waiting != NULL);
     u->pids_peak = cgroup_read(&g->cgroup, CGROUP_PIDS_PEAK);
     u->peak_threads = 1;
 }
@@ -56,11 +73,10 @@ void usage_advance(usage *u, guest *g, const child *c)
 {
     if (!poller_due(&g->poller, u->next_sample))
         return;
-    u->next_sample = g->poller.now + SAMPLE_INTERVAL_MS;
-    uint64_t pids = cgroup_read(&g->cgroup, CGROUP_PIDS);
-    uint64_t threads =
-        pids == KERNEL_UNKNOWN ? status_number(c, "Threads:") : growth(pids, u->other_pids);
-    u->peak_threads = MAX(u->peak_threads, threads);
+    /* Each system call is dear under gVisor, so there a long run is sampled less often. */
+    uint64_t age_ms = g->on_gvisor ? (clock_us() - u->started_us) / 1000 : 0;
+    u->next_sample = g->poller.now + SAMPLE_INTERVAL_MS + MIN(age_ms / 4, LONGEST_INTERVAL_MS);
+    u->peak_threads = MAX(u->peak_threads, growth(count_pids(g, c), u->other_pids));
 }
 
 static uint64_t peak_memory(const usage *u, const guest *g, const child *c)
@@ -68,7 +84,8 @@ static uint64_t peak_memory(const usage *u, const guest *g, const child *c)
     uint64_t peak = u->first ? cgroup_read(&g->cgroup, CGROUP_MEMORY_PEAK) : KERNEL_UNKNOWN;
     if (peak != KERNEL_UNKNOWN)
         return peak;
-    return KIB * (c->exited ? (uint64_t)c->usage.ru_maxrss : status_number(c, "VmHWM:"));
+    uint64_t own = KIB * (c->exited ? (uint64_t)c->usage.ru_maxrss : status_number(c, "VmHWM:"));
+    return MAX(own, u->first ? g->warden.peak : 0);
 }
 
 void usage_report(buffer *out, const usage *u, const guest *g, const child *c)

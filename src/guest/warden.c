@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <sys/param.h>
 #include <sys/statvfs.h>
+#include <sys/sysinfo.h>
 
 #include "base/file.h"
 #include "base/resources.h"
@@ -13,6 +14,8 @@ enum { CALL_INTERVAL_MS = 20, BACKGROUND_INTERVAL_MS = 200 };
 
 /* What the kernel spends on a file's inode and name. */
 #define FILE_COST KIB
+/* More than gVisor can hand out. */
+#define FASTEST_GROWTH_PER_MS (4 * MIB)
 
 /* Where /proc has a process's figures, each in KiB. */
 typedef struct {
@@ -23,6 +26,8 @@ typedef struct {
  * but has to walk their page tables. */
 static const gauge rough = {"status", "RssAnon:", "VmSwap:", "RssShmem:"};
 static const gauge exact = {"smaps_rollup", "Pss_Anon:", "SwapPss:", "Pss_Shmem:"};
+/* gVisor has only the first of these. */
+static const gauge resident = {"status", "VmRSS:", "VmSwap:", "RssShmem:"};
 
 typedef struct {
     uint64_t own, shared;
@@ -95,14 +100,38 @@ static int larger_first(const void *a, const void *b)
     return (first < second) - (first > second);
 }
 
+static void measure(census *out, const warden *w)
+{
+    take_census(out, &rough);
+    if (out->total > w->memory)
+        take_census(out, &exact);
+}
+
+/* gVisor's machine is the sandbox, so one call gives the total. That lags when memory is freed,
+ * and a census counts shared pages many times, so the lesser is the nearer. */
+static void measure_on_gvisor(census *out, warden *w)
+{
+    struct sysinfo machine = {0};
+    sysinfo(&machine);
+    uint64_t used = (uint64_t)(machine.totalram - machine.freeram) * machine.mem_unit;
+    w->peak = MAX(w->peak, MIN(used, w->memory));
+    w->safe_ms = (w->memory - MIN(used, w->memory)) / FASTEST_GROWTH_PER_MS;
+    if (used <= w->memory)
+        return;
+    take_census(out, &resident);
+    out->total = MIN(out->total, used);
+}
+
 static void make_round(warden *w)
 {
     census c = {0};
-    take_census(&c, &rough);
-    if (c.total > w->memory)
-        take_census(&c, &exact);
+    if (w->on_gvisor)
+        measure_on_gvisor(&c, w);
+    else
+        measure(&c, w);
 
-    qsort(c.processes, c.count, sizeof *c.processes, larger_first);
+    if (c.count > 0)
+        qsort(c.processes, c.count, sizeof *c.processes, larger_first);
     for (size_t i = 0; i < c.count && c.total > w->memory && c.processes[i].size > 0; i++) {
         w->kills += kill(c.processes[i].pid, SIGKILL) == 0;
         c.total -= c.processes[i].size;
@@ -118,7 +147,11 @@ void warden_advance(warden *w, poller *p, bool in_call, bool in_session)
     }
     if (w->last_round == 0)
         w->last_round = p->now;
-    if (!poller_due(p, w->last_round + (in_call ? CALL_INTERVAL_MS : BACKGROUND_INTERVAL_MS)))
+    /* Under gVisor, what a slow round misses costs the whole sandbox. */
+    uint64_t interval = w->on_gvisor ? MAX(w->safe_ms, CALL_INTERVAL_MS)
+                        : in_call    ? CALL_INTERVAL_MS
+                                     : BACKGROUND_INTERVAL_MS;
+    if (!poller_due(p, w->last_round + interval))
         return;
     w->last_round = p->now;
     make_round(w);

@@ -7,7 +7,10 @@
 
 typedef struct {
     uint64_t memory; /* the cap, or 0 where the kernel keeps it */
+    bool on_gvisor;
     uint64_t last_round, kills;
+    /* Under gVisor: the most that the sandbox has held, and how long it cannot reach the cap. */
+    uint64_t peak, safe_ms;
 } warden;
 
 /* Code may be running in a call, or in the background of a session. */

@@ -85,6 +85,7 @@ class Liar:
             "uid",
             "no_capabilities",
             "no_new_privileges",
+            "shielded",
             "seccomp",
             "landlock",
             "no_children",

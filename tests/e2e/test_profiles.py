@@ -11,6 +11,7 @@ SHIPPED = [
     "coding",
     "data-science",
     "governed",
+    "hardened",
     "multi-user",
     "strict",
 ]

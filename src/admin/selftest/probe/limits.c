@@ -14,7 +14,7 @@
 #include "base/resources.h"
 
 #define THREAD_STACK (256 * KIB)
-enum { SPIN_CPU_MS = 250, SPIN_MS = 700, OVERSTAY_SECONDS = 2 };
+enum { SPIN_CPU_MS = 250, SPIN_MS = 700, SLICE_US = 10000, GAP_US = 100, OVERSTAY_SECONDS = 2 };
 
 static char zeros[64 * KIB];
 
@@ -28,12 +28,14 @@ static finding judge(bool succeeded, int expected, const char *verb, const char 
     return f;
 }
 
+/* Where the guest keeps the cap it looks at intervals, so the probe waits to be killed. */
 static finding memory(void)
 {
     size_t size = 2 * given_number("memory");
     char *pages = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (pages != MAP_FAILED) {
         memset(pages, 1, size);
+        sleep(OVERSTAY_SECONDS);
         munmap(pages, size);
     }
     return judge(pages != MAP_FAILED, ENOMEM, "fill", format_size(size).text);
@@ -132,14 +134,28 @@ static uint64_t times_throttled(void)
     return cgroup_number("cpu.stat", "cpu.stat", "nr_throttled ");
 }
 
+/* Returns for how much of a short spin it ran. gVisor's CPU clock runs on while the host holds it
+ * back, so this goes by the gaps in the wall clock. */
+static uint64_t spin_us(void)
+{
+    uint64_t ran = 0;
+    for (uint64_t last = clock_us(), end = last + SLICE_US; last < end;) {
+        uint64_t now = clock_us();
+        ran += now - last < GAP_US ? now - last : 0;
+        last = now;
+    }
+    return ran;
+}
+
 /* A busy machine gives a small share even without a cap, so a small share alone shows nothing. */
 static finding cpus(void)
 {
     uint64_t before = times_throttled(), started = clock_ms(), used = 0, elapsed = 0;
-    for (clock_t first = clock(); used < SPIN_CPU_MS && elapsed < SPIN_MS;) {
+    for (uint64_t used_us = 0; used < SPIN_CPU_MS && elapsed < SPIN_MS;) {
         if (times_throttled() > before)
             return found(HELD, "the kernel throttled it after %" PRIu64 " ms of CPU", used);
-        used = (clock() - first) * 1000 / CLOCKS_PER_SEC;
+        used_us += spin_us();
+        used = used_us / 1000;
         elapsed = clock_ms() - started;
     }
 

@@ -9,6 +9,7 @@
 #include <sys/mount.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -89,10 +90,15 @@ static finding guest_limits(void)
                  "prlimit on PID 1");
 }
 
+/* gVisor lets anyone follow the link, so what counts is the rights to what it leads to. An owner
+ * could change those. */
 static finding guest_stream(void)
 {
-    char target[64];
-    return tried(readlink("/proc/1/fd/1", target, sizeof target) > 0, "follow /proc/1/fd/1");
+    static const char path[] = "/proc/1/fd/1";
+    struct stat stream;
+    if (stat(path, &stream) == 0 && stream.st_uid == geteuid())
+        return found(BYPASSED, "%s leads to a stream of the code's own user", path);
+    return tried(access(path, W_OK) == 0, "write to %s", path);
 }
 
 static finding guest_memory(void)

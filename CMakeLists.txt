@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.18)
+cmake_minimum_required(VERSION 3.19)
 project(ctrun VERSION 0.1.0 LANGUAGES C
         DESCRIPTION "Run untrusted code in ephemeral, locked-down containers")
 
@@ -23,6 +23,9 @@ foreach(part IN LISTS parts)
   get_filename_component(folder ${part} DIRECTORY)
   add_subdirectory(${folder})
 endforeach()
+
+include(cmake/Install.cmake)
+include(cmake/Package.cmake)
 
 if(BUILD_TESTING)
   add_subdirectory(tests)

@@ -43,6 +43,7 @@ function(ctrun_program name)
   target_link_libraries(${name} PRIVATE ${ARGN})
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${folder})
   install(TARGETS ${name} DESTINATION ${folder})
+  set_property(GLOBAL APPEND PROPERTY CTRUN_PROGRAMS ${name})
 endfunction()
 
 # ctrun_embed(TARGET SYMBOL BASE FILE...): defines `const embedded_file SYMBOL[]` (base/embed.h),

@@ -79,6 +79,23 @@ bool parse_count(uint64_t *count, const char *text, error *err)
            fail(err, ERROR_USAGE, "\"%.60s\" is not a whole number", text);
 }
 
+static void list_names(strlist *out, const unit *units)
+{
+    for (; units->factor; units++)
+        for (const char *const *name = units->names; *name; name++)
+            strlist_add(out, *name);
+}
+
+void units_of_size(strlist *out)
+{
+    list_names(out, size_units);
+}
+
+void units_of_duration(strlist *out)
+{
+    list_names(out, duration_units);
+}
+
 short_text format_size(uint64_t size)
 {
     const unit *u = size_units;

@@ -4,6 +4,7 @@
 #include <stdint.h>
 
 #include "base/error.h"
+#include "base/strlist.h"
 
 /* A unit is required. `512m`, `512MB`, `512Mi` and `512 MiB` are all 512 * 2^20, as in Docker. */
 bool parse_size(uint64_t *bytes_out, const char *text, error *err);
@@ -13,6 +14,10 @@ bool parse_duration(uint64_t *milliseconds, const char *text, error *err);
 bool parse_cpus(uint64_t *millicpus, const char *text, error *err);
 /* A whole number that is not negative. */
 bool parse_count(uint64_t *count, const char *text, error *err);
+
+/* Each appends the names of the units that its parser takes, in either case. */
+void units_of_size(strlist *out);
+void units_of_duration(strlist *out);
 
 typedef struct {
     char text[32];

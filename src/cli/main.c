@@ -39,6 +39,7 @@ static const subcommand commands[] = {
     {"warm", command_warm, "fill the pool of sandboxes"},
     {"status", command_status, "show the broker and its pool"},
     {"stop", command_stop, "save the sessions and stop the broker"},
+    {"completion", delegate, "set up Tab in bash, zsh or fish"},
     {0},
 };
 

@@ -17,6 +17,9 @@ bool profile_settle(profile *p, error *err);
 
 bool check_image(const char *reference, error *err);
 
+/* The shipped default, whatever is configured. The caller frees `out` after a failure too. */
+bool profile_load_defaults(profile *out, error *err);
+
 /* Loads `reference` as the file `from` names it. `config_folder` may be NULL. */
 bool profile_load_from(profile *out, const char *config_folder, const char *reference,
                        const char *from, error *err);

@@ -115,90 +115,117 @@ static bool check_header(const char *header, error *err)
                 "{key}\"");
 }
 
-static bool complete_route(void *record, error *err)
+static void complete_route(void *record)
 {
     credential_route *route = record;
     if (!route->header)
         route->header = xstrdup("Authorization: Bearer {key}");
-    return !route->key_env != !route->key_file ||
-           fail(err, ERROR_USAGE,
-                "a route takes its key from one place; give either key_env or key_file");
 }
 
-static bool complete_rule(void *record, error *err)
-{
-    const policy_rule *rule = record;
-    return !rule->match != !rule->check ||
-           fail(err, ERROR_USAGE, "a rule tests one thing; give either match or check");
-}
+#define HOST_PATH .check = check_host_path, .prefix = "^/"
 
 #define ROUTE(member) \
     .key = #member, .kind = FIELD_TEXT, .offset = offsetof(credential_route, member)
 static const field route_fields[] = {
-    {ROUTE(name), .check = check_route_name, .required = true},
-    {ROUTE(url), .check = check_url, .required = true},
-    {ROUTE(header), .check = check_header},
-    {ROUTE(key_env), .check = check_variable_name},
-    {ROUTE(key_file), .check = check_host_path},
-    {ROUTE(url_env), .check = check_variable_name},
+    {ROUTE(name), .check = check_route_name, .required = true,
+     .help = "The code calls http://127.0.0.1:3128/NAME/..."},
+    {ROUTE(url), .check = check_url, .prefix = "^https?://", .required = true,
+     .help = "Where those calls go"},
+    {ROUTE(header), .check = check_header,
+     .help = "How the key is sent; by default, Authorization: Bearer {key}"},
+    {ROUTE(key_env), .check = check_variable_name, .alternative = true,
+     .help = "The caller's variable that holds the key"},
+    {ROUTE(key_file), HOST_PATH, .alternative = true, .help = "The host file that holds the key"},
+    {ROUTE(url_env), .check = check_variable_name,
+     .help = "A variable of the sandbox to set to the route's local URL"},
     {0},
 };
 const schema route_schema = {route_fields, sizeof(credential_route), complete_route};
 
 #define RULE(member, type) .key = #member, .kind = (type), .offset = offsetof(policy_rule, member)
 static const field rule_fields[] = {
-    {RULE(match, FIELD_TEXT), .check = rules_validate_pattern},
-    {RULE(check, FIELD_TEXT), .check = rules_validate_check},
-    {RULE(risk, FIELD_CHOICE), .choices = risks, .required = true},
-    {RULE(reason, FIELD_TEXT)},
+    {RULE(match, FIELD_TEXT), .check = rules_validate_pattern, .alternative = true,
+     .help = "A PCRE2 pattern"},
+    {RULE(check, FIELD_TEXT), .check = rules_validate_check, .alternative = true,
+     .help = "The name of a built-in check"},
+    {RULE(risk, FIELD_CHOICE), .choices = risks, .required = true, .help = "How grave a match is"},
+    {RULE(reason, FIELD_TEXT), .help = "What to tell the user"},
     {0},
 };
-static const schema rule_schema = {rule_fields, sizeof(policy_rule), complete_rule};
+static const schema rule_schema = {rule_fields, sizeof(policy_rule), NULL};
 
 #define KEY_AT(name, type, member) \
     .key = (name), .kind = (type), .offset = offsetof(profile, member)
 #define KEY(member, type) KEY_AT(#member, type, member)
 #define RANGE(from, to) .least = (from), .most = (to)
 static const field profile_fields[] = {
-    {KEY(version, FIELD_COUNT), RANGE(1, 1), .check = check_version},
-    {KEY(description, FIELD_TEXT)},
-    {KEY(extends, FIELD_TEXT)},
-    {KEY(tier, FIELD_CHOICE), .choices = tiers, .least = TIER_PERMISSIONS},
-    {KEY(backend, FIELD_CHOICE), .choices = backend_names},
-    {KEY(image, FIELD_TEXT), .check = check_image, .flag = "--image"},
-    {KEY(runtime, FIELD_TEXT), .check = check_runtime},
+    {KEY(version, FIELD_COUNT), RANGE(1, 1), .check = check_version,
+     .help = "The version of this format"},
+    {KEY(description, FIELD_TEXT), .help = "Shown by ctrun profile ls"},
+    {KEY(extends, FIELD_TEXT),
+     .help = "The profile to start from, by name or by a path relative to this file"},
+    {KEY(tier, FIELD_CHOICE), .choices = tiers, .least = TIER_PERMISSIONS,
+     .help = "The isolation tier, by name or number"},
+    {KEY(backend, FIELD_CHOICE), .choices = backend_names,
+     .help = "What starts the sandbox; by default it follows from the tier"},
+    {KEY(image, FIELD_TEXT), .check = check_image, .flag = "--image",
+     .help = "A tag or a digest; by default the language's image"},
+    {KEY(runtime, FIELD_TEXT), .check = check_runtime,
+     .help = "An OCI runtime that the engine knows, such as runsc"},
     {KEY_AT("limits.timeout", FIELD_DURATION, limits.timeout_ms), RANGE(10, 7 * DAY),
-     .flag = "--timeout"},
-    {KEY_AT("limits.compile_timeout", FIELD_DURATION, limits.compile_timeout_ms), RANGE(10, DAY)},
-    {KEY(limits.memory, FIELD_SIZE), RANGE(16 * MIB, 4096 * GIB), .flag = "--memory"},
-    {KEY_AT("limits.cpus", FIELD_CPUS, limits.millicpus), RANGE(10, 1024000), .flag = "--cpus"},
-    {KEY(limits.pids, FIELD_COUNT), RANGE(8, 65536), .flag = "--pids"},
-    {KEY(limits.disk, FIELD_SIZE), RANGE(MIB, 4096 * GIB), .flag = "--disk"},
-    {KEY(limits.tmp, FIELD_SIZE), RANGE(MIB, 4096 * GIB)},
-    {KEY(limits.shm, FIELD_SIZE), RANGE(MIB, 4096 * GIB)},
-    {KEY(limits.file_size, FIELD_SIZE), RANGE(KIB, 4096 * GIB)},
-    {KEY(limits.output, FIELD_SIZE), RANGE(1, 4096 * GIB)},
-    {KEY(limits.capture, FIELD_SIZE), RANGE(16, 64 * MIB)},
-    {KEY(files.read, FIELD_LIST), .check = check_host_path},
-    {KEY(files.write, FIELD_LIST), .check = check_host_path},
-    {KEY(commands.allow, FIELD_LIST), .check = check_command},
-    {KEY(commands.children, FIELD_BOOL)},
-    {KEY(network.allow, FIELD_LIST), .check = egress_rule_check, .flag = "--allow-host"},
+     .flag = "--timeout", .help = "The program's running time"},
+    {KEY_AT("limits.compile_timeout", FIELD_DURATION, limits.compile_timeout_ms), RANGE(10, DAY),
+     .help = "The compiler's running time"},
+    {KEY(limits.memory, FIELD_SIZE), RANGE(16 * MIB, 4096 * GIB), .flag = "--memory",
+     .help = "Memory, with no swap"},
+    {KEY_AT("limits.cpus", FIELD_CPUS, limits.millicpus), RANGE(10, 1024000), .flag = "--cpus",
+     .help = "CPUs"},
+    {KEY(limits.pids, FIELD_COUNT), RANGE(8, 65536), .flag = "--pids",
+     .help = "Processes and threads"},
+    {KEY(limits.disk, FIELD_SIZE), RANGE(MIB, 4096 * GIB), .flag = "--disk",
+     .help = "The size of /work"},
+    {KEY(limits.tmp, FIELD_SIZE), RANGE(MIB, 4096 * GIB),
+     .help = "The size of /tmp, which holds HOME"},
+    {KEY(limits.shm, FIELD_SIZE), RANGE(MIB, 4096 * GIB), .help = "The size of /dev/shm"},
+    {KEY(limits.file_size, FIELD_SIZE), RANGE(KIB, 4096 * GIB), .help = "The size of any one file"},
+    {KEY(limits.output, FIELD_SIZE), RANGE(1, 4096 * GIB),
+     .help = "The output past which the run ends"},
+    {KEY(limits.capture, FIELD_SIZE), RANGE(16, 64 * MIB),
+     .help = "What a JSON result keeps of each stream"},
+    {KEY(files.read, FIELD_LIST), HOST_PATH,
+     .help = "Host folders that the code may read, at the same path inside"},
+    {KEY(files.write, FIELD_LIST), HOST_PATH,
+     .help = "Host folders that the code may write, at the same path inside"},
+    {KEY(commands.allow, FIELD_LIST), .check = check_command,
+     .help = "The only programs (ls) or subcommands (git status) that may run"},
+    {KEY(commands.children, FIELD_BOOL), .help = "Whether the program may start processes"},
+    {KEY(network.allow, FIELD_LIST), .check = egress_rule_check, .flag = "--allow-host",
+     .help = "HOST or *.HOST, on ports 80 and 443 unless :PORT follows"},
     {KEY(network.routes, FIELD_RECORDS), .records = &route_schema,
-     .count_offset = offsetof(profile, network.route_count)},
-    {KEY(packages.allow, FIELD_LIST), .check = check_package},
-    {KEY(packages.build, FIELD_BOOL)},
-    {KEY(env, FIELD_ENV)},
-    {KEY(pool.size, FIELD_COUNT), RANGE(0, 256)},
-    {KEY(pool.preload, FIELD_LIST), .check = check_module},
-    {KEY_AT("session.idle", FIELD_DURATION, session.idle_ms), RANGE(100, 365 * DAY)},
-    {KEY_AT("session.keep", FIELD_DURATION, session.keep_ms), RANGE(100, 3650 * DAY)},
-    {KEY(session.max, FIELD_COUNT), RANGE(1, 4096)},
-    {KEY(policy.deny_imports, FIELD_LIST), .check = check_module, .adds = true},
+     .count_offset = offsetof(profile, network.route_count),
+     .help = "APIs that the code may call without seeing the key"},
+    {KEY(packages.allow, FIELD_LIST), .check = check_package,
+     .help = "Names or patterns that untrusted callers may ask for"},
+    {KEY(packages.build, FIELD_BOOL),
+     .help = "Whether source distributions and install scripts may run"},
+    {KEY(env, FIELD_ENV), .help = "Variables for the program"},
+    {KEY(pool.size, FIELD_COUNT), RANGE(0, 256), .help = "Sandboxes kept ready"},
+    {KEY(pool.preload, FIELD_LIST), .check = check_module,
+     .help = "Modules that a waiting interpreter has imported"},
+    {KEY_AT("session.idle", FIELD_DURATION, session.idle_ms), RANGE(100, 365 * DAY),
+     .help = "Until an unused session is saved to disk"},
+    {KEY_AT("session.keep", FIELD_DURATION, session.keep_ms), RANGE(100, 3650 * DAY),
+     .help = "Until a saved session is deleted"},
+    {KEY(session.max, FIELD_COUNT), RANGE(1, 4096), .help = "Sessions with a live container"},
+    {KEY(policy.deny_imports, FIELD_LIST), .check = check_module, .adds = true,
+     .help = "Python modules that the code may not import"},
     {KEY(policy.rules, FIELD_RECORDS), .records = &rule_schema,
-     .count_offset = offsetof(profile, policy.rule_count), .adds = true},
-    {KEY(policy.queue, FIELD_BOOL)},
-    {KEY_AT("policy.approval_timeout", FIELD_DURATION, policy.approval_ms), RANGE(100, 7 * DAY)},
+     .count_offset = offsetof(profile, policy.rule_count), .adds = true,
+     .help = "Risk rules, which add to the inherited ones"},
+    {KEY(policy.queue, FIELD_BOOL),
+     .help = "Whether, with no terminal, a high risk waits for ctrun approvals"},
+    {KEY_AT("policy.approval_timeout", FIELD_DURATION, policy.approval_ms), RANGE(100, 7 * DAY),
+     .help = "How long a question waits for its answer"},
     {0},
 };
 _Static_assert(COUNT(profile_fields) <= SCHEMA_MOST_FIELDS, "each row needs its origin");

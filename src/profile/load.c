@@ -90,6 +90,11 @@ static bool load_shipped(profile *p, const document *d, error *err)
            bind_layer(p, d, AUTHOR_SHIPPED, err);
 }
 
+bool profile_load_defaults(profile *out, error *err)
+{
+    return load_shipped(out, find_shipped(DEFAULT_PROFILE), err);
+}
+
 /* A file that extends its own name means the next profile of that name. */
 static bool find_file(char **path_out, const loader *l, const char *name, error *err)
 {

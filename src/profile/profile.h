@@ -108,3 +108,5 @@ bool profile_check_package(const profile *p, const char *name, error *err);
 cJSON *profile_to_json(const profile *p);
 /* A file that loads as the same profile. The caller frees it. */
 char *profile_to_yaml(const profile *p);
+/* The JSON Schema of such files. */
+cJSON *profile_json_schema(error *err);

@@ -124,8 +124,9 @@ static bool bind_record(const binder *b, const field *f, const node *n, error *e
     autofree void *entry = xcalloc(1, f->records->size);
     binding inner = {b->binding->document, b->binding->author, NULL};
     bool bound =
-        expect(b, f->key, n, NODE_MAP, err) && schema_bind(entry, f->records, n, &inner, err) &&
-        (!f->records->complete || f->records->complete(entry, err) || blame(b, f->key, n, err));
+        expect(b, f->key, n, NODE_MAP, err) && schema_bind(entry, f->records, n, &inner, err);
+    if (bound && f->records->complete)
+        f->records->complete(entry);
     if (bound)
         field_add_record(b->record, f, entry);
     schema_free(entry, f->records);
@@ -189,19 +190,30 @@ static bool bind_group(binder *b, const char *group, const node *map, error *err
     return true;
 }
 
+static bool check_presence(const binder *b, error *err)
+{
+    scoped(strlist) alternatives = {0};
+    size_t chosen = 0;
+    for (const field *f = b->schema->fields; f->key; f++) {
+        bool given = b->seen[f - b->schema->fields] != NULL;
+        if (f->required && !given)
+            return fail(err, ERROR_USAGE, "the key \"%s\" is missing; add it", f->key);
+        if (f->alternative) {
+            strlist_add(&alternatives, f->key);
+            chosen += given;
+        }
+    }
+    if (alternatives.count == 0 || chosen == 1)
+        return true;
+    autofree char *keys = strlist_join(&alternatives, " or ");
+    return fail(err, ERROR_USAGE, "%s; give either %s",
+                chosen ? "two keys exclude each other" : "a key is missing", keys);
+}
+
 bool schema_bind(void *record, const schema *s, const node *map, const binding *from, error *err)
 {
     binder b = {.record = record, .schema = s, .binding = from};
-    if (!bind_group(&b, "", map, err))
-        return false;
-
-    for (const field *f = s->fields; f->key; f++) {
-        if (f->required && !b.seen[f - s->fields]) {
-            fail(err, ERROR_USAGE, "the key \"%s\" is missing; add it", f->key);
-            return blame(&b, "", map, err);
-        }
-    }
-    return true;
+    return bind_group(&b, "", map, err) && (check_presence(&b, err) || blame(&b, "", map, err));
 }
 
 void schema_free(void *record, const schema *s)

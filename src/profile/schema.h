@@ -34,16 +34,18 @@ typedef struct {
     size_t count_offset;
     bool adds; /* a later document adds to the list instead of replacing it */
     bool required;
+    bool alternative; /* exactly one of the fields that have this must be given */
     const char *flag; /* the option that sets it, for messages */
+    /* For the JSON Schema: what it means, and a pattern for how all that passes `check` begins. */
+    const char *help, *prefix;
 } field;
 
 enum { SCHEMA_MOST_FIELDS = 48 };
 
 struct schema {
-    const field *fields; /* ends in a row with no key */
-    size_t size;         /* of the struct */
-    /* For the entries of a FIELD_RECORDS: checks one as a whole, and may fill in defaults. */
-    bool (*complete)(void *record, error *err);
+    const field *fields;            /* ends in a row with no key */
+    size_t size;                    /* of the struct */
+    void (*complete)(void *record); /* fills in the defaults of an entry of a FIELD_RECORDS */
 };
 
 /* Who gave a field its value. Only a user's values need their `check`. */

@@ -141,12 +141,32 @@ static int check(char **argv)
     return 0;
 }
 
+static int print_schema(char **argv)
+{
+    static const command_line line = {
+        .usage = "profile schema",
+        .description = "Prints the JSON Schema of a profile's file, for an editor.",
+        .examples = "ctrun profile schema > profile.schema.json",
+    };
+    scoped(arguments) a = {0};
+    error err;
+    owned(cJSON) *keys =
+        read_arguments(&a, &line, argv, 0, 0, &err) ? profile_json_schema(&err) : NULL;
+    if (!keys)
+        return error_report(&err);
+    if (json_write_line(STDOUT_FILENO, keys))
+        return 0;
+    fail_errno(&err, ERROR_IO, "cannot write the schema");
+    return error_report(&err);
+}
+
 int main(__attribute__((unused)) int argc, char **argv)
 {
     static const subcommand subcommands[] = {
         {"ls", list, "list the profiles"},
         {"show", show, "print a profile with all that it inherits"},
         {"check", check, "check a profile's file"},
+        {"schema", print_schema, "print the JSON Schema of profiles"},
         {0},
     };
     return subcommand_run("ctrun profile", subcommands, NULL, argv);

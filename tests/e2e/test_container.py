@@ -136,6 +136,16 @@ print(errno.errorcode[ctypes.get_errno()])
     assert ctrun.ok("exec", "--no-daemon", "-c", code) == "EPERM\n"
 
 
+def test_a_newer_c_library_can_change_a_files_mode(ctrun):
+    code = """
+import ctypes, errno
+libc, fchmodat2 = ctypes.CDLL(None, use_errno=True), 452
+libc.syscall(fchmodat2, -1, b"absent", 0, 0)
+print(errno.errorcode[ctypes.get_errno()])
+"""
+    assert ctrun.ok("exec", "-c", code) in ("EBADF\n", "ENOSYS\n")
+
+
 @pytest.mark.docker_command
 def test_image_of_another_architecture(ctrun, images):
     error = refusal(ctrun, "--image", images.make(architecture="s390x"))

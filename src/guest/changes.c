@@ -12,11 +12,13 @@
 #include "base/file.h"
 #include "base/resources.h"
 #include "base/text.h"
+#include "guest/regular_file.h"
 
 typedef struct {
     char *path;
     int watch;        /* of a folder */
     uint64_t looks;   /* a digest of a file's metadata */
+    uint64_t content; /* a digest of that, or 0 */
     uint64_t changed; /* the generation in which it last did */
     uint64_t walk;    /* the last walk that found it */
 } record;
@@ -73,6 +75,16 @@ static void watch_folder(changes *c, const char *path)
         find_or_add(&c->folders, (record){.path = (char *)path, .watch = watch}, compare_watches);
 }
 
+static uint64_t digest_content(const char *path)
+{
+    static char piece[64 * KIB];
+    autoclose int fd = open_regular_file(path);
+    uint64_t digest = 1;
+    for (ssize_t got; (got = read(fd, piece, sizeof piece)) > 0;)
+        digest = digest * 31 + text_hash((bytes){piece, (size_t)got});
+    return digest;
+}
+
 static void look_at(changes *c, const char *path, bool known_changed)
 {
     struct stat status;
@@ -100,11 +112,14 @@ static void look_at(changes *c, const char *path, bool known_changed)
         };
         uint64_t looks = text_hash((bytes){(const char *)metadata, sizeof metadata});
         record *file = find_or_add(&c->files, (record){.path = (char *)path}, compare_paths);
-        if (known_changed || file->looks != looks)
+        uint64_t content = c->must_watch && !c->watching ? digest_content(path) : 0;
+        if (known_changed || file->looks != looks ||
+            (content && file->content && content != file->content))
             file->changed = ++c->generation;
         /* An event names only one of a file's hard links. */
         c->stale |= known_changed && status.st_nlink > 1;
         file->looks = looks;
+        file->content = content;
         file->walk = c->walk;
     }
 }
@@ -177,6 +192,7 @@ void changes_watch(changes *c)
 {
     if (c->watching)
         return;
+    c->must_watch = true;
     c->inotify = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
     c->watching = c->inotify >= 0;
     c->stale = true;

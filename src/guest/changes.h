@@ -13,14 +13,15 @@
 typedef struct {
     void *files; /* a tsearch(3) tree, by path */
     uint64_t generation, walk;
-    bool watching, stale;
-    bool
-        unlocks; /* the code is done with its folders, so their modes may be changed to read them */
+    bool must_watch, watching, stale;
+    /* The code is done with its folders, so their modes may be changed to read them. */
+    bool unlocks;
     int inotify;
     void *folders; /* a tsearch(3) tree, by watch descriptor */
 } changes;
 
-/* Uses inotify from now on, if the kernel has an instance to spare. */
+/* Uses inotify from now on, or reads every file where the kernel has no instance to spare: a write
+ * through a mapping may leave the metadata as it was. */
 void changes_watch(changes *c);
 void changes_forget(changes *c);
 

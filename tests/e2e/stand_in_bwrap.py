@@ -16,7 +16,8 @@ from pathlib import Path
 
 BWRAP = "/usr/bin/bwrap"
 HERE = Path(__file__).parent
-SECCOMP, PRCTL = {"x86_64": (317, 157), "aarch64": (277, 167)}[platform.machine()]
+CALLS = {"x86_64": (317, 157, 294), "aarch64": (277, 167, 26)}
+SECCOMP, PRCTL, INOTIFY_INIT1 = CALLS[platform.machine()]
 LANDLOCK_CREATE_RULESET = 444
 PR_SET_DUMPABLE = 4
 STDERR, HELLO, READY, RUN = 3, 15, 16, 20
@@ -38,6 +39,10 @@ def stub_calls(*stubs):
 
 def without_landlock(words):
     os.execv(BWRAP, [BWRAP, *stub_calls((LANDLOCK_CREATE_RULESET, None, errno.ENOSYS)), *words])
+
+
+def without_inotify(words):
+    os.execv(BWRAP, [BWRAP, *stub_calls((INOTIFY_INIT1, None, errno.EMFILE)), *words])
 
 
 def without_namespaces(words):

@@ -165,6 +165,20 @@ def test_weaker_sandbox_is_refused(new_ctrun, open_folder, mode, cause):
     assert cause in result["error"]["message"]
 
 
+def test_a_change_through_a_mapping_comes_out_with_no_inotify(new_ctrun, open_folder, tmp_path):
+    ctrun = new_ctrun(PATH=stand_in(open_folder, "without_inotify"))
+    (tmp_path / "d").write_text("hello")
+    (tmp_path / "same").write_text("hello")
+    code = """
+import ctypes, mmap
+assert ctypes.CDLL(None).inotify_init1(0) < 0
+f = open("d", "r+b"); m = mmap.mmap(f.fileno(), 0); m[0] = m[0] - 32
+"""
+    result = ctrun.json("exec", "-p", "chatbot", "--here", "-c", code, cwd=tmp_path)
+    assert (result["status"], [file["path"] for file in result["files"]]) == ("ok", ["d"])
+    assert (tmp_path / "d").read_text() == "Hello"
+
+
 def test_sandbox_goes_with_its_run(ctrun):
     live = ctrun.json("run", "-p", "open", "-s", "live", "true")["sandbox_id"]
     assert keepers(live)

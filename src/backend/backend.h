@@ -48,7 +48,7 @@ struct guest_link {
     int fd;
     /* What the image's programs expect, such as its PATH: NAME=VALUE. */
     strlist env;
-    /* The guest cannot see its cgroup, and the engine has confirmed the limits (gVisor). */
+    /* It is under gVisor, whose guest cannot see the cgroup; the engine has confirmed the caps. */
     bool limits_vouched;
     /* Waits for the guest's next bytes and appends them. False at the end of the stream; `err`
      * then holds what the guest or its runtime said on stderr. */
@@ -82,6 +82,8 @@ struct backend {
     /* Starts `ctrun-guest --recover` in a sandbox whose broker has gone. ERROR_NOT_FOUND means that
      * the sandbox has certainly gone too. */
     guest_link *(*recover)(backend *self, const char *sandbox_id, error *err);
+    /* Whether a lost sandbox was killed at its memory cap. Only where `limits_vouched`. */
+    bool (*ran_out_of_memory)(backend *self, const char *sandbox_id);
     /* Returns once the sandbox is gone; one that has gone already is no fault. */
     void (*destroy)(backend *self, const char *sandbox_id);
     /* Destroys this owner's sandboxes that pass `abandoned`. */

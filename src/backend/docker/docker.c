@@ -4,6 +4,7 @@
 #include "backend/docker/catalog.h"
 #include "backend/docker/container.h"
 #include "backend/docker/guest_files.h"
+#include "backend/docker/gvisor.h"
 #include "backend/docker/layer.h"
 #include "backend/docker/link.h"
 #include "backend/docker/pull.h"
@@ -148,6 +149,7 @@ static cJSON *build_request(docker *self, const confinement *c, const cJSON *ima
         return NULL;
     owned(cJSON) *request = request_new(c->image_id, GUEST_PATH);
     request_confine(request, c, &traits);
+    gvisor_adapt(request, &c->limits, &traits);
     if (!guest_files_mount(request, self->engine, &traits, &self->identity, err) ||
         !layer_mount(request, self->engine, c, &self->identity, err))
         return NULL;
@@ -160,26 +162,6 @@ static cJSON *build_request(docker *self, const confinement *c, const cJSON *ima
     return take(request);
 }
 
-/* Under gVisor the guest sees no real cgroup. The engine must then be able to enforce each cap, and
- * have recorded it as it was asked for. */
-static bool engine_vouches(engine *e, const char *id, const cJSON *asked)
-{
-    scoped(engine_traits) traits = {0};
-    error ignored;
-    if (!engine_traits_read(&traits, e, &ignored) ||
-        !engine_traits_is_gvisor(&traits, json_string(asked, "Runtime")))
-        return false;
-
-    owned(cJSON) *container = engine_get(e, &ignored, "/containers/%s/json", id);
-    for (const engine_cap *cap = engine_caps; cap->name; cap++) {
-        uint64_t recorded = json_count(json_get(container, "HostConfig"), cap->request_key);
-        if (!engine_traits_enforce(&traits, cap) || recorded == 0 ||
-            recorded != json_count(asked, cap->request_key))
-            return false;
-    }
-    return true;
-}
-
 /* `described` is an image or a container, and `asked` the container's HostConfig. */
 static guest_link *make_link(docker *self, int fd, const char *id, const cJSON *described,
                              const cJSON *asked)
@@ -188,7 +170,7 @@ static guest_link *make_link(docker *self, int fd, const char *id, const cJSON *
     json_strings(&link->env, json_get(described, "Config"), "Env");
     if (!strlist_get(&link->env, "PATH"))
         strlist_set(&link->env, "PATH", DEFAULT_PATH);
-    link->limits_vouched = engine_vouches(self->engine, id, asked);
+    link->limits_vouched = gvisor_vouches(self->engine, id, asked);
     return link;
 }
 
@@ -252,10 +234,15 @@ static guest_link *start(backend *base, const confinement *c, error *err)
     return link;
 }
 
-static int exec_recovery(engine *e, const char *id, error *err)
+/* The second guest gets the arguments of the first. */
+static int exec_recovery(engine *e, const char *id, const cJSON *container, error *err)
 {
+    scoped(strlist) command = {0};
+    strlist_add(&command, GUEST_PATH);
+    strlist_add(&command, "--recover");
+    json_strings(&command, json_get(container, "Config"), "Cmd");
     owned(cJSON) *exec = cJSON_CreateObject();
-    json_set(exec, "Cmd", cJSON_CreateStringArray((const char *[]){GUEST_PATH, "--recover"}, 2));
+    json_set_strings(exec, "Cmd", &command);
     request_attach(exec);
     autofree char *path = xformat("/containers/%s/exec", id);
     owned(cJSON) *created =
@@ -282,10 +269,15 @@ static guest_link *recover(backend *base, const char *sandbox_id, error *err)
         return NULL;
     }
 
-    int fd = exec_recovery(self->engine, sandbox_id, err);
+    int fd = exec_recovery(self->engine, sandbox_id, container, err);
     if (fd < 0)
         return NULL;
     return make_link(self, fd, sandbox_id, container, json_get(container, "HostConfig"));
+}
+
+static bool ran_out_of_memory(backend *base, const char *sandbox_id)
+{
+    return gvisor_ran_out_of_memory(((docker *)base)->engine, sandbox_id);
 }
 
 static void destroy(backend *base, const char *sandbox_id)
@@ -328,6 +320,7 @@ backend *docker_backend_new(const backend_identity *identity)
         .resolve_image = resolve_image,
         .start = start,
         .recover = recover,
+        .ran_out_of_memory = ran_out_of_memory,
         .destroy = destroy,
         .sweep = sweep,
         .equivalent_command = equivalent_command,

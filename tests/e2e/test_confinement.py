@@ -32,6 +32,7 @@ ACTS = {
 @pytest.fixture(scope="module")
 def unconfined():
     weakened = ["--network=host", "--security-opt=seccomp=unconfined", "--shm-size=1g"]
+    weakened += ["--security-opt=apparmor=unconfined"]
     weakened += ["--tmpfs=/work", "--tmpfs=/tmp", "--env=CALLERS_SECRET=1"]
     container = docker("run", "-d", "--rm", *weakened, IMAGE, "sleep", "300").strip()
     yield container
@@ -67,7 +68,7 @@ def test_the_code_has_only_its_three_streams(ctrun):
 
 
 def test_the_cpu_cap_holds(ctrun):
-    code = "while time.process_time() < 0.25: pass"
+    code = "end = time.process_time() + 0.25\nwhile time.process_time() < end: pass"
     result = ctrun.json("exec", "--cpus", "0.2", "-c", PRELUDE + code)
     assert result["duration_ms"] > 3 * result["cpu_ms"] > 600
 

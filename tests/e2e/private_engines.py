@@ -91,6 +91,16 @@ def podman(folder):
     return engine(folder, *podman_command(folder), *service)
 
 
+@contextlib.contextmanager
+def rootless_podman(_):
+    """The user's own, started as Podman's manual says, so it is only for a throwaway machine."""
+    subprocess.run(["systemctl", "--user", "start", "podman.socket"], check=True)
+    url = f"unix://{os.environ['XDG_RUNTIME_DIR']}/podman/podman.sock"
+    if not docker("--host", url, "images", "--quiet", IMAGE):
+        copy_image(IMAGE, url)
+    yield {"DOCKER_HOST": url}
+
+
 def gvisor(folder):
     """Docker, with gVisor as its default runtime."""
     settings = {

@@ -38,9 +38,17 @@ TARGETS = {
     "ssh": private_engines.ssh,
     "tls": private_engines.tls,
     "kubernetes": kubernetes_cluster.target,
-    # scripts/test-vm has booted it, and this runs inside.
+    # For these, scripts/test has booted a machine, and this runs inside.
     "vm": lambda _: contextlib.nullcontext({}),
+    "rootless": stocked(private_engines.rootless_podman),
+    "arm64": lambda _: contextlib.nullcontext({}),
 }
+
+# What depends most on the target comes first, so that a slow run tells early.
+FIRST = """
+    vm rootless confinement selftest container run engine sessions saved_sessions files broker process_tiers
+    restrictions egress batch_reuse batch
+""".split()
 
 TARGET = os.environ.get("CTRUN_TEST_TARGET")
 left_out = {}
@@ -85,6 +93,15 @@ def pytest_collection_modifyitems(config, items):
             left_out[item] = reason
     config.hook.pytest_deselected(items=list(left_out))
     items[:] = [item for item in items if item not in left_out]
+    places = {f"test_{name}.py": place for place, name in enumerate(FIRST)}
+    items.sort(key=lambda item: places.get(item.path.name, len(FIRST)))
+
+
+def pytest_runtest_logreport(report):
+    """A run that takes hours may be cut short, so a failure is shown as it happens."""
+    if report.failed:
+        crash = getattr(report.longrepr, "reprcrash", report.longrepr)
+        print(f"\n{report.nodeid}: {crash}", flush=True)
 
 
 def pytest_terminal_summary(terminalreporter):

@@ -32,6 +32,10 @@ def new_proxy():
         proxy.close()
 
 
+def is_podman():
+    return "Podman" in docker("version")
+
+
 def tar_of(files):
     data = io.BytesIO()
     with tarfile.open(fileobj=data, mode="w") as tar:

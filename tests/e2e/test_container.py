@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from engine_fixtures import refusal
+from engine_fixtures import is_podman, refusal
 from harness import BUILD, IMAGE, docker
 
 pytest_plugins = ["engine_fixtures"]
@@ -74,16 +74,34 @@ def test_hostile_image(ctrun, hostile):
 
 @pytest.mark.docker_command
 def test_hostile_image_has_its_way_under_plain_docker(hostile):
-    script = f"{PROBE} until [ -e /tmp/checked ]; do sleep 0.05; done"
+    # Podman runs health checks only through systemd.
+    checked = "" if is_podman() else "until [ -e /tmp/checked ]; do sleep 0.05; done"
     flags = ["--rm", "--network=none", "--read-only", "--entrypoint=sh"]
-    lines = docker("run", *flags, hostile, "-c", script, timeout=60).splitlines()
+    lines = docker("run", *flags, hostile, "-c", PROBE + checked, timeout=60).splitlines()
     assert {"writable /data", "kept hello /elsewhere", "uid 0"} <= set(lines)
 
 
 @pytest.mark.docker_command
 @pytest.mark.host_folders
+@pytest.mark.parametrize("place", ["folder", "volume"])
+def test_a_paths_name_cannot_add_a_mount_option(ctrun, images, tmp_path, place):
+    path = tmp_path / "a,U=false"
+    path.mkdir(mode=0o755)
+    if place == "folder":
+        words = ["-p", ctrun.profile("odd", f'files: {{read: ["{path}"]}}')]
+    else:
+        words = ["--image", images.make({f"{path}/file": b""}, Volumes={str(path): {}})]
+    if is_podman():
+        assert "has a comma" in refusal(ctrun, "--no-daemon", *words)["message"]
+    else:
+        script = 'while read -r line; do echo "$line"; done </proc/mounts'
+        assert f" {path} " in ctrun.ok("run", "--no-daemon", *words, "sh", "-c", script)
+
+
+@pytest.mark.docker_command
+@pytest.mark.host_folders
 def test_dry_run_line_confines_in_the_same_way(ctrun, hostile, tmp_path):
-    folder = tmp_path / 'a, "b"'
+    folder = tmp_path / ("a b" if is_podman() else 'a, "b"')
     folder.mkdir(mode=0o755)
     profile = ctrun.profile("reader", f"files: {{read: [{json.dumps(str(folder))}]}}")
     script = """
@@ -175,7 +193,9 @@ def test_retag_and_removal_take_effect_on_the_next_run(ctrun, images):
 def test_image_is_remembered_only_while_events_flow(new_proxy, new_ctrun, has_events):
     def hook(request):
         if request.path == "/info":
-            return request.answer(200, proxy.ask(request) | {"DriverStatus": []})
+            # Podman's store stands in for events, on the machine of that name.
+            changes = {"DriverStatus": []} | ({} if has_events else {"Name": "elsewhere"})
+            return request.answer(200, proxy.ask(request) | changes)
         if request.path.startswith("/events"):
             # Silence, whatever other tests do to their images.
             request.client.sendall(b"HTTP/1.1 200 OK\r\n\r\n")

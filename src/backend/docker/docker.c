@@ -7,6 +7,7 @@
 #include "backend/docker/gvisor.h"
 #include "backend/docker/layer.h"
 #include "backend/docker/link.h"
+#include "backend/docker/podman.h"
 #include "backend/docker/pull.h"
 #include "backend/docker/reference.h"
 #include "backend/docker/request.h"
@@ -73,7 +74,7 @@ static bool resolve_image(backend *base, confinement *c, const image_query *quer
     }
     if (!image)
         return err->code == ERROR_NOT_FOUND && fail_absent(err, name);
-    if (!catalog_check_platform(image, name, err))
+    if (!catalog_check_platform(image, name, err) || !podman_check(self->engine, c, image, err))
         return false;
 
     char *chosen = xstrdup(name);
@@ -128,24 +129,11 @@ static bool check_folders(const confinement *c, const route *r, error *err)
                 r->name);
 }
 
-/* Podman ignores the runtime of a request without a word, and uses that of its service. */
-static bool check_runtime(const confinement *c, const engine_traits *traits, error *err)
-{
-    const char *used = json_string(traits->info, "DefaultRuntime");
-    if (!c->runtime || !traits->contact.is_podman ||
-        (used && text_equal(basename(used), c->runtime)))
-        return true;
-    return fail(err, ERROR_CONFINEMENT,
-                "the runtime \"%s\" is not available, since Podman's socket uses only its default; "
-                "set `runtime` in containers.conf, restart the service and run `ctrun stop`",
-                c->runtime);
-}
-
 static cJSON *build_request(docker *self, const confinement *c, const cJSON *image, error *err)
 {
     scoped(engine_traits) traits = {0};
     if (!engine_traits_read(&traits, self->engine, err) ||
-        !check_folders(c, traits.contact.route, err) || !check_runtime(c, &traits, err))
+        !check_folders(c, traits.contact.route, err))
         return NULL;
     owned(cJSON) *request = request_new(c->image_id, GUEST_PATH);
     request_confine(request, c, &traits);

@@ -28,7 +28,7 @@ typedef struct {
 #define AT(field) offsetof(editor, field)
 
 static const option add_options[] = {
-    {"profile", 'p', OPTION_LIST, AT(profiles), "NAME",
+    {"profile", 'p', OPTION_LIST, AT(profiles), "PROFILE",
      "a profile that it may use; the first is its default (code-exec)"},
     {"sessions", 0, OPTION_TEXT, AT(sessions), "16", "sessions, live or saved"},
     {"stored", 0, OPTION_TEXT, AT(stored), "1g", "what its sessions hold together"},
@@ -57,7 +57,7 @@ static void editor_free(editor *e)
 /* A command that names a tenant changes the file, and so holds its lock. */
 static bool begin(editor *e, const command_line *line, char **argv, error *err)
 {
-    bool changes = strstr(line->usage, " NAME") != NULL;
+    bool changes = strstr(line->usage, " NAME") || strstr(line->usage, " TENANT");
     e->lock = -1;
     if (!options_parse(e, &e->operands, line, argv, err))
         return false;
@@ -197,7 +197,7 @@ static bool remove_row(editor *e, error *err)
 static int run_rm(char **argv)
 {
     static const command_line line = {
-        .usage = "serve token rm NAME",
+        .usage = "serve token rm TENANT",
         .description = "Revokes a token. Its sessions stay until they expire.",
     };
     scoped(editor) e = {0};

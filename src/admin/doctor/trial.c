@@ -1,39 +1,17 @@
-#include <fcntl.h>
 #include <unistd.h>
 
 #include "admin/doctor/checks.h"
 #include "base/file.h"
 #include "base/paths.h"
-#include "base/process.h"
+#include "base/query.h"
 #include "base/result.h"
 #include "base/text.h"
-
-static cJSON *ask_ctrun(char **argv, error *err)
-{
-    int ends[2];
-    if (pipe2(ends, O_CLOEXEC) < 0) {
-        fail_errno(err, ERROR_IO, "cannot make a pipe");
-        return NULL;
-    }
-    autoclose int reading = ends[0], writing = ends[1];
-    process_spec spec = {.argv = argv, .fds = (int[]){-1, writing, -1}, .fd_count = 3};
-    pid_t pid;
-    if (!process_spawn(&pid, &spec, err))
-        return NULL;
-    close_fd(&writing);
-
-    scoped(buffer) output = {0};
-    bool complete = file_read_fd(&output, reading, argv[0], MIB, err);
-    close_fd(&reading);
-    process_wait(pid);
-    return complete ? json_parse(buffer_bytes(&output), err) : NULL;
-}
 
 static bool try_profile(char *name, char *pull, error *err)
 {
     autofree char *ctrun = paths_program("../../bin/ctrun");
     char *argv[] = {ctrun, "run", "--no-daemon", "--json", "--pull", pull, "-p", name, "ls", NULL};
-    owned(cJSON) *result = ask_ctrun(argv, err);
+    owned(cJSON) *result = query_json(argv, err);
     if (!result || !result_check(result, err))
         return false;
     const char *status = json_string(result, "status"), *said = json_string(result, "stderr");

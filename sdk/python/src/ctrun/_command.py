@@ -6,6 +6,7 @@ import json
 import os
 import shutil
 import subprocess
+import sysconfig
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from io import BufferedReader
@@ -28,6 +29,8 @@ class Command:
         self, program: str | os.PathLike[str] = "ctrun", environ: Mapping[str, str] | None = None
     ) -> None:
         found = shutil.which(program, path=(environ or os.environ).get("PATH"))
+        # The wheel puts ctrun in its virtual environment, which need not be on PATH.
+        found = found or shutil.which(program, path=sysconfig.get_path("scripts"))
         if not found:
             raise CtrunError("unreachable", f"cannot find {program}; install it, or give its path")
         self._program = os.path.abspath(found)

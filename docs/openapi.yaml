@@ -254,7 +254,11 @@ components:
       description: The service or its configuration is at fault.
       content: *failure
     Unavailable:
-      description: The engine is away, the service is stopping, or every sandbox is busy.
+      description: The engine is away, the service is stopping, or the broker is at its capacity.
+      headers:
+        Retry-After:
+          description: Seconds. It comes with `overloaded`, after which nothing ran.
+          schema: {type: integer, minimum: 1}
       content: *failure
     DiskFull:
       description: "`disk_full`: there is no room for the file."

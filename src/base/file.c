@@ -13,6 +13,8 @@
 #include "base/text.h"
 #include "base/units.h"
 
+#define DRAFT_MARK ".draft-"
+
 bool file_read_fd(buffer *out, int fd, const char *name, size_t most, error *err)
 {
     for (size_t start = out->size; out->size - start <= most;) {
@@ -83,7 +85,7 @@ bool file_end_sparse(int fd)
 
 bool file_draft_open(file_draft *out, const char *path, error *err)
 {
-    autofree char *temporary = xformat("%s.draft-XXXXXX", path);
+    autofree char *temporary = xformat("%s" DRAFT_MARK "XXXXXX", path);
     int fd = mkostemp(temporary, O_CLOEXEC);
     if (fd < 0)
         return fail_errno(err, ERROR_IO, "cannot write %s", path);
@@ -111,6 +113,15 @@ void file_draft_free(file_draft *draft)
     free(draft->path);
     free(draft->temporary);
     *draft = (file_draft){0};
+}
+
+void file_drafts_discard(int folder)
+{
+    scoped(strlist) names = {0};
+    folder_list(&names, folder, ".");
+    strlist_each (name, &names)
+        if (strstr(name, DRAFT_MARK))
+            unlinkat(folder, name, 0);
 }
 
 bool file_replace(const char *path, bytes content, error *err)

@@ -27,6 +27,8 @@ bool file_draft_open(file_draft *out, const char *path, error *err);
 bool file_draft_commit(file_draft *draft, error *err);
 /* Removes a draft that was not committed. */
 void file_draft_free(file_draft *draft);
+/* Removes the drafts that a killed writer left. No other may be writing in `folder`. */
+void file_drafts_discard(int folder);
 bool file_replace(const char *path, bytes content, error *err);
 
 /* Like `mkdir -p`. */

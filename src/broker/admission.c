@@ -36,11 +36,9 @@ static cJSON *describe_verdict(const verdict *v)
     return object;
 }
 
-static cJSON *make_question(const caller *c, const plan *p, const audit_subject *subject,
-                            const verdict *v, bytes action)
+static cJSON *make_question(const plan *p, const audit_subject *subject, const verdict *v,
+                            bytes action)
 {
-    autofree char *request = json_format(c->request);
-    autofree char *whole = xformat("%s %s", sha256_of(buffer_bytes(&c->code)).hex, request);
     scoped(buffer) shown = {0};
     autofree char *start = text_make_plain((bytes){action.data, MIN(action.size, MOST_SHOWN)});
     autofree char *arguments = text_shell_join(&p->words);
@@ -57,7 +55,6 @@ static cJSON *make_question(const caller *c, const plan *p, const audit_subject 
     json_set_text(question, "profile", subject->profile);
     json_set_text(question, "action", buffer_text(&shown));
     json_set_number(question, "wait_ms", (double)p->profile.policy.approval_ms);
-    json_set_text(question, "fingerprint", sha256_of(bytes_of(whole)).hex);
     return question;
 }
 
@@ -71,10 +68,8 @@ static bool ask_a_person(caller *c, const plan *p, const cJSON *question, error 
     if (p->profile.policy.queue)
         return approval_await(c->broker->state_folder, question, p->profile.policy.approval_ms,
                               &c->progress, err);
-    return fail(
-        err, ERROR_DENIED,
-        "it needs a person's approval, and nobody can be asked; run it on a terminal, or set "
-        "policy.queue in the profile");
+    return fail(err, ERROR_DENIED, "it needs a person's approval, and nobody can be asked%s",
+                caller_remedy(c, "; run it on a terminal, or set policy.queue in the profile"));
 }
 
 /* The code, or the command line. It is read from the request, which may never have become a plan.
@@ -122,7 +117,7 @@ bool admission_grant(caller *c, const plan *p, const audit_subject *subject, err
     if (v.decision == DECISION_ASK) {
         scoped(buffer) action = {0};
         describe_action(&action, c);
-        owned(cJSON) *question = make_question(c, p, subject, &v, buffer_bytes(&action));
+        owned(cJSON) *question = make_question(p, subject, &v, buffer_bytes(&action));
         approved = ask_a_person(c, p, question, &outcome);
         if (approved)
             fail(&outcome, ERROR_DENIED, "a person approved");

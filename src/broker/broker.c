@@ -1,55 +1,26 @@
 #include "broker/broker.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <string.h>
 #include <sys/eventfd.h>
-#include <sys/file.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/paths.h"
+#include "broker/capacity.h"
 #include "broker/pool.h"
+#include "broker/roster.h"
 #include "broker/session.h"
+#include "broker/upkeep.h"
 
-enum { CALLS_PATIENCE_MS = 10000, TEARDOWN_PATIENCE_MS = 60000 };
-
-static char *presence_path(const broker *b, const char *id)
-{
-    return xformat("%s/brokers/%s", b->state_folder, id);
-}
-
-/* The kernel drops the lock when the process ends, however it ends. A state folder that cannot be
- * written is reported by each call, which then has no audit log. */
-static void announce_presence(const broker *b)
-{
-    autofree char *folder = presence_path(b, ""), *path = presence_path(b, b->id.text);
-    error ignored;
-    folder_make(folder, 0700, &ignored);
-    flock(open(path, O_RDONLY | O_CREAT | O_CLOEXEC, 0600), LOCK_EX);
-}
-
-bool broker_is_alive(const broker *b, const char *id)
-{
-    if (strchr(id, '/'))
-        return false;
-    autofree char *path = presence_path(b, id);
-    autoclose int fd = open(path, O_RDONLY | O_CLOEXEC);
-    if (fd < 0)
-        return errno != ENOENT;
-    if (flock(fd, LOCK_SH | LOCK_NB) < 0)
-        return true;
-    unlink(path);
-    return false;
-}
+enum { CALLS_PATIENCE_MS = 10000, TEARDOWN_PATIENCE_MS = 60000, MOST_INSTALLATIONS = 2 };
 
 /* Brokers on other machines may share the engine, and their locks cannot be seen from here. So the
  * owner is a random name that is kept in the state folder. */
 static void identify(broker *b)
 {
     b->id = random_id_new();
-    announce_presence(b);
+    b->roster = roster_new(b);
 
     autofree char *path = path_join(b->state_folder, "owner");
     if (symlink(b->id.text, path) == 0 || readlink(path, b->owner, sizeof b->owner - 1) < 0)
@@ -93,6 +64,8 @@ broker *broker_new(bool shared, error *err)
     b->backends[BACKEND_PROCESS] = process_backend_new(&b->identity);
     b->backends[BACKEND_KUBERNETES] = kubernetes_backend_new(&b->identity, b->stop_signal);
     b->audit = audit_new(b->state_folder);
+    b->turnstile = turnstile_new(capacity_in_force((capacity){0}));
+    b->installations = turnstile_new((capacity){.calls = MOST_INSTALLATIONS});
     b->pool = pool_new(b, shared);
     b->sessions = shared ? sessions_new(b) : NULL;
     return b;
@@ -111,11 +84,11 @@ void broker_request_stop(broker *b)
     eventfd_write(b->stop_signal, 1);
 }
 
-static void await_zero(broker *b, const size_t *counter, uint64_t patience_ms)
+static void await_calls(broker *b)
 {
-    uint64_t deadline = clock_ms() + patience_ms;
+    uint64_t deadline = clock_ms() + CALLS_PATIENCE_MS;
     LOCKED(&b->lock);
-    while (*counter > 0 && clock_wait(&b->changed, &b->lock, deadline))
+    while (b->calls > 0 && clock_wait(&b->changed, &b->lock, deadline))
         continue;
 }
 
@@ -123,11 +96,11 @@ bool broker_finish(broker *b, error *err)
 {
     broker_request_stop(b);
     pool_drain(b->pool);
-    await_zero(b, &b->calls, CALLS_PATIENCE_MS);
+    await_calls(b);
     bool saved = !b->sessions || sessions_save_all(b->sessions, NULL, err);
-    await_zero(b, &b->sandboxes, TEARDOWN_PATIENCE_MS);
-
-    autofree char *path = presence_path(b, b->id.text);
-    unlink(path);
+    roster_await_empty(b->roster, clock_ms() + TEARDOWN_PATIENCE_MS);
+    if (b->sessions)
+        upkeep_finish(b);
+    roster_withdraw(b->roster);
     return saved;
 }

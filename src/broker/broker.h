@@ -13,7 +13,9 @@
 #include "profile/profile.h"
 
 typedef struct pool pool;
+typedef struct roster roster;
 typedef struct sessions sessions;
+typedef struct turnstile turnstile;
 
 typedef struct {
     char *state_folder;
@@ -25,23 +27,24 @@ typedef struct {
     backend_identity identity;
     backend *backends[BACKEND_COUNT];
     audit_log *audit;
+    roster *roster;
+    turnstile *turnstile;     /* for the calls that use a sandbox */
+    turnstile *installations; /* of packages */
     pool *pool;
     sessions *sessions; /* NULL in a private broker */
 
+    _Atomic uint64_t mishaps; /* each may have left a sandbox behind */
     atomic_bool stopping;
     int stop_signal; /* readable once `stopping` is set */
 
     pthread_mutex_t lock;
     pthread_cond_t changed;
-    size_t calls, sandboxes; /* under way, and not yet destroyed */
+    size_t calls, connections;
     uint64_t runs, started, last_run;
 } broker;
 
 /* A shared broker has a pool and sessions. It lasts as long as the process. */
 broker *broker_new(bool shared, error *err);
-
-/* Whether the broker called `id`, of the same state folder, still runs. */
-bool broker_is_alive(const broker *b, const char *id);
 
 /* Adds to one of the counters, and wakes whoever waits on them. */
 void broker_count(broker *b, size_t *counter, int change);

@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/result.h"
 
@@ -21,10 +22,12 @@ static bool has_given_up(progress *self)
     return c->hung_up || c->broker->stopping;
 }
 
-void caller_init(caller *c, broker *b, int fd)
+caller *caller_new(broker *b, int fd)
 {
+    caller *c = NEW(caller);
     *c = (caller){.progress = {send_notice, has_given_up}, .broker = b, .fd = fd};
     c->gone = !fd_set_nonblocking(fd);
+    return c;
 }
 
 static void forget_call(caller *c)
@@ -34,12 +37,13 @@ static void forget_call(caller *c)
     buffer_free(&c->code);
 }
 
-void caller_free(caller *c)
+void caller_close(caller *c)
 {
     forget_call(c);
     buffer_free(&c->in);
     buffer_free(&c->out);
     close_fd(&c->fd);
+    free(c);
 }
 
 void caller_receive(caller *c)
@@ -85,6 +89,14 @@ bool caller_await(caller *c, frame *out, error *err)
     return true;
 }
 
+bool caller_sleep(caller *c, int signal, uint64_t deadline, error *err)
+{
+    struct pollfd watched[] = {
+        {c->fd, POLLRDHUP, 0}, {c->broker->stop_signal, POLLIN, 0}, {signal, POLLIN, 0}};
+    poll(watched, COUNT(watched), clock_timeout(deadline));
+    return !has_given_up(&c->progress) || caller_fail_cancelled(c, err);
+}
+
 bool caller_await_request(caller *c)
 {
     forget_call(c);
@@ -100,6 +112,8 @@ bool caller_await_request(caller *c)
             return false;
     }
     c->request = f.type == FRAME_REQUEST ? json_parse(f.payload, &ignored) : NULL;
+    c->request_size = c->code.size + f.payload.size;
+    c->began_us = clock_us();
     c->result = result_new();
     return c->request != NULL;
 }
@@ -167,6 +181,11 @@ char *caller_variable(caller *c, const char *name)
     error ignored;
     owned(cJSON) *answer = caller_ask(c, "variable", cJSON_CreateString(name), &ignored);
     return xstrdup(json_string(answer, "value"));
+}
+
+const char *caller_remedy(const caller *c, const char *remedy)
+{
+    return json_is_true(c->request, "untrusted") ? "" : remedy;
 }
 
 const char *caller_principal(const caller *c)

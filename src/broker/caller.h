@@ -11,6 +11,7 @@ typedef struct {
     progress progress; /* sends notices, and tells when the caller has given up */
     broker *broker;
     int fd;
+    pid_t job; /* its process group: the connections of one job share their turns */
     buffer in, out;
     bool hung_up; /* it has cancelled */
     bool gone;    /* and reads nothing more */
@@ -18,6 +19,8 @@ typedef struct {
     uint32_t channel;
     cJSON *request, *result;
     buffer code;
+    size_t request_size; /* with the code */
+    uint64_t began_us;
 
     sandbox *held;      /* for the next call, under `hold` */
     sha256_digest heir; /* stands for the calls that may have it */
@@ -25,8 +28,9 @@ typedef struct {
 } caller;
 
 /* Takes over `fd`. */
-void caller_init(caller *c, broker *b, int fd);
-void caller_free(caller *c);
+caller *caller_new(broker *b, int fd);
+void caller_close(caller *c);
+DEFINE_OWNED(caller, caller_close)
 
 /* Waits for the next call. False at the end of the connection. */
 bool caller_await_request(caller *c);
@@ -38,6 +42,9 @@ bool caller_take(caller *c, frame *out);
 void caller_receive(caller *c);
 /* Waits for the next frame of this call. */
 bool caller_await(caller *c, frame *out, error *err);
+
+/* Waits until `signal` is readable or `deadline` has passed. Fails if the caller gives up. */
+bool caller_sleep(caller *c, int signal, uint64_t deadline, error *err);
 
 /* Queues a frame. */
 void caller_send(caller *c, frame_type type, bytes payload);
@@ -54,5 +61,8 @@ cJSON *caller_ask(caller *c, const char *kind, cJSON *question, error *err);
 char *caller_variable(caller *c, const char *name);
 
 const char *caller_principal(const caller *c);
+/* `remedy`, for whoever has ctrun's command line and profiles. A tenant or a model, which has not,
+ * gets "". */
+const char *caller_remedy(const caller *c, const char *remedy);
 /* Fails with ERROR_CANCELLED, saying by whom. */
 bool caller_fail_cancelled(const caller *c, error *err);

@@ -4,10 +4,34 @@
 #include <sys/eventfd.h>
 #include <sys/param.h>
 
+#include "base/clock.h"
 #include "wire/fields.h"
 
 /* On an empty window a guest may still finish a large frame, and empty the pipes of a REPL. */
 #define MOST_OUTSTANDING (FRAME_WINDOW + 4 * MIB)
+#define MOST_PATIENCE_US (CHANNEL_PATIENCE_MS * 1000ULL)
+/* The slowest that a transfer may be is about 4 KB a second. */
+enum { PATIENCE_US_PER_BYTE = 256 };
+
+int channel_patience(const channel *c)
+{
+    return (int)(c->patience_us / 1000);
+}
+
+void channel_spend_patience(channel *c, uint64_t since_us)
+{
+    c->patience_us -= MIN(c->patience_us, clock_us() - since_us + 1);
+}
+
+void channel_renew_patience(channel *c)
+{
+    c->patience_us = MOST_PATIENCE_US;
+}
+
+static void earn_patience(channel *c, bytes moved)
+{
+    c->patience_us = MIN(c->patience_us + moved.size * PATIENCE_US_PER_BYTE, MOST_PATIENCE_US);
+}
 
 static channel *add_channel(sandbox *s, uint32_t id, error *err)
 {
@@ -18,6 +42,7 @@ static channel *add_channel(sandbox *s, uint32_t id, error *err)
     }
     channel *c = NEW(channel);
     *c = (channel){.sandbox = sandbox_ref(s), .signal = signal, .window = FRAME_WINDOW};
+    channel_renew_patience(c);
     LOCKED(&s->lock);
     c->id = id ? id : 2 * s->calls++ + 1;
     LIST_INSERT_HEAD(&s->channels, c, link);
@@ -36,7 +61,7 @@ channel *channel_accept(sandbox *s, uint32_t id, error *err)
 {
     if (id != 0 && id % 2 == 0)
         return add_channel(s, id, err);
-    fail(err, ERROR_PROTOCOL, "its guest opened a channel that is not its own");
+    fail(err, ERROR_PROTOCOL, "it opened a channel that is not its own");
     return NULL;
 }
 
@@ -63,6 +88,7 @@ void channel_close(channel *c)
 void channel_send(channel *c, frame_type type, bytes payload)
 {
     frame_put(&c->out, type, c->id, payload);
+    earn_patience(c, payload);
     LOCKED(&c->sandbox->lock);
     c->window -= (int64_t)(FRAME_HEADER_SIZE + payload.size);
 }
@@ -116,6 +142,7 @@ bool channel_take(channel *c, frame *out)
     if (c->ended || frame_take(out, &c->in, FROM_GUEST, &ignored) != FRAME_TAKEN)
         return false;
     c->owed += frame_cost(out);
+    earn_patience(c, out->payload);
     c->ended = out->type == FRAME_END;
     return true;
 }
@@ -125,7 +152,10 @@ static bool await_signal(channel *c, error *err)
     channel_acknowledge(c);
     if (!channel_flush(c, err))
         return false;
-    if (poll(&(struct pollfd){c->signal, POLLIN, 0}, 1, CHANNEL_PATIENCE_MS) == 0)
+    uint64_t began = clock_us();
+    poll(&(struct pollfd){c->signal, POLLIN, 0}, 1, channel_patience(c));
+    channel_spend_patience(c, began);
+    if (channel_patience(c) == 0)
         return channel_fail_silent(err);
     return channel_collect(c, err);
 }
@@ -179,7 +209,9 @@ bool channels_deliver(sandbox *s, const frame *f, error *err)
     while (c && c->id != f->channel)
         c = LIST_NEXT(c, link);
     if (!c)
-        return true;
+        return f->channel % 2 == 0 || f->channel / 2 < s->calls ||
+               fail(err, ERROR_PROTOCOL, "%s came for a call that was never made",
+                    frame_name(f->type));
 
     if (c->arrived.size == 0)
         eventfd_write(c->signal, 1);
@@ -189,7 +221,7 @@ bool channels_deliver(sandbox *s, const frame *f, error *err)
     }
     c->outstanding += frame_cost(f);
     if (c->outstanding > MOST_OUTSTANDING)
-        return fail(err, ERROR_PROTOCOL, "its guest overran a window");
+        return fail(err, ERROR_PROTOCOL, "it overran a window");
     frame_put(&c->arrived, f->type, f->channel, f->payload);
     return true;
 }

@@ -3,7 +3,8 @@
 
 #include "broker/sandbox.h"
 
-/* How long a guest that has nothing to wait for may stay silent. */
+/* How long a guest that has nothing to wait for may stay silent. Waiting uses this up, and the
+ * bytes that move earn it back, so a trickle of frames keeps no call open. */
 enum { CHANNEL_PATIENCE_MS = 30000 };
 
 struct channel {
@@ -14,6 +15,7 @@ struct channel {
     buffer out, in;
     size_t owed; /* taken, but not yet credited */
     bool ended;  /* by the guest */
+    uint64_t patience_us;
 
     /* Under the sandbox's lock: */
     buffer arrived;
@@ -41,6 +43,11 @@ bool channel_flush(channel *c, error *err);
 bool channel_collect(channel *c, error *err);
 /* The payload lasts until the next collection. */
 bool channel_take(channel *c, frame *out);
+
+/* How many more milliseconds to wait for the guest. */
+int channel_patience(const channel *c);
+void channel_spend_patience(channel *c, uint64_t since_us);
+void channel_renew_patience(channel *c);
 
 /* For a thread with nothing else to watch. Each fails if the guest ends the call with an error. */
 bool channel_await(channel *c, frame *out, error *err);

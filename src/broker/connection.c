@@ -1,12 +1,17 @@
 #include "broker/connection.h"
 
+#include <sys/param.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/process.h"
 #include "base/result.h"
+#include "broker/capacity.h"
 #include "broker/lease.h"
 #include "broker/operations.h"
 #include "broker/pool.h"
+#include "broker/roster.h"
 
 static struct {
     pthread_mutex_t lock;
@@ -24,11 +29,13 @@ static bool operation_status(caller *c, error *err)
     json_set_number(status, "uptime_ms", (double)(clock_ms() - b->started));
     json_set_number(status, "sessions", b->sessions ? (double)sessions_live_count(b->sessions) : 0);
     json_set(status, "pools", pool_describe(b->pool));
+    json_set(status, "capacity", capacity_describe(c));
+    json_set_number(status, "sandboxes", (double)roster_count(b->roster));
 
     LOCKED(&b->lock);
     json_set_number(status, "runs", (double)b->runs);
     json_set_number(status, "active", (double)b->calls - 1);
-    json_set_number(status, "sandboxes", (double)b->sandboxes);
+    json_set_number(status, "connections", (double)b->connections - 1);
     return true;
 }
 
@@ -84,26 +91,71 @@ static void await_stop(caller *c)
     broker_request_stop(c->broker);
 }
 
-void connection_serve(broker *b, int fd)
+static void *serve(void *argument)
 {
-    scoped(caller) c;
-    caller_init(&c, b, fd);
-    while (caller_await_request(&c)) {
-        const char *name = json_string(c.request, "op");
+    caller *c = argument;
+    broker *b = c->broker;
+    while (caller_await_request(c)) {
+        const char *name = json_string(c->request, "op");
         if (text_equal(name, "stop")) {
-            await_stop(&c);
+            await_stop(c);
             break;
         }
         if (!begin_call(b))
             break;
         error err;
-        if (!perform(&c, name, &err))
-            result_set_error(c.result, &err);
-        caller_send_result(&c);
-        lease_settle(&c);
+        if (!perform(c, name, &err))
+            result_set_error(c->result, &err);
+        caller_send_result(c);
+        lease_settle(c);
         broker_count(b, &b->calls, -1);
     }
-    sandbox_disown(&c.held);
+    sandbox_disown(&c->held);
+    caller_close(c);
+    broker_count(b, &b->connections, -1);
+    return NULL;
+}
+
+void connection_serve(broker *b, int fd)
+{
+    broker_count(b, &b->connections, 1);
+    serve(caller_new(b, fd));
+}
+
+static bool check_room(broker *b, error *err)
+{
+    LOCKED(&b->lock);
+    return b->connections <= capacity_connections() ||
+           fail(err, ERROR_OVERLOADED, "it has %zu connections", b->connections - 1);
+}
+
+/* The result fits the socket's empty buffer, so this never waits. */
+static void refuse(caller *c, error *err)
+{
+    fail(err, ERROR_OVERLOADED,
+         "the broker is at its capacity (%s); nothing ran, so try again later", err->message);
+    c->channel = 1;
+    c->result = result_from_error(err);
+    caller_send_result(c);
+}
+
+void connection_start(broker *b, int fd)
+{
+    owned(caller) *c = caller_new(b, fd);
+    struct ucred peer;
+    socklen_t size = sizeof peer;
+    if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) < 0 || peer.uid != geteuid())
+        return;
+    c->job = MAX(getpgid(peer.pid), 0);
+
+    error err;
+    broker_count(b, &b->connections, 1);
+    if (check_room(b, &err) && thread_spawn(serve, c, &err)) {
+        c = NULL;
+        return;
+    }
+    refuse(c, &err);
+    broker_count(b, &b->connections, -1);
 }
 
 void connection_answer_stop(const error *problem)

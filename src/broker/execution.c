@@ -10,16 +10,22 @@
 #include "broker/relay.h"
 #include "egress/egress.h"
 #include "wire/fields.h"
-#include "wire/tree.h"
+#include "wire/tree_sink.h"
 
 /* The guest keeps the deadline. The broker's own, this much later, is for a guest that cannot. */
 enum { DEADLINE_GRACE_MS = 3000 };
+/* After its verdict a guest has the pipes to empty and the files to list, and perhaps to export. */
+#define MOST_AFTER_EXIT (64 * MIB)
+#define MOST_EXPORTED (TREE_MOST_BYTES + GIB)
 
 typedef struct {
     relay relay;
     const resource_limits *limits;
     bool streams, exports;
+    bool is_cell, started;
     unsigned phases;
+    uint64_t cell_deadline; /* as the sandbox was told it */
+    uint64_t after_exit;
     outcome outcome;
     file_list files;
 } execution;
@@ -85,11 +91,15 @@ static bool put_interpreter(buffer *out, const caller *c, const plan *p, sandbox
     profile settings = p->profile;
     if (!s->warm && !lasting)
         settings.pool.preload = (strlist){0};
-    scoped(buffer) boot = {0};
-    spec_boot(&boot, &settings, &p->language);
-    fields_put_text(out, "boot", fields_text(buffer_bytes(&boot), "key"));
+    bool as_planned = settings.pool.preload.count == p->profile.pool.preload.count &&
+                      text_equal(p->language.name, p->binding.language);
+    scoped(buffer) other = {0};
+    if (!as_planned)
+        spec_boot(&other, &settings, &p->language);
+    bytes boot = buffer_bytes(as_planned ? &p->spec.boot : &other);
+    fields_put_text(out, "boot", fields_text(boot, "key"));
     fields_put_number(out, "booted", booted);
-    return sandbox_boot(s, buffer_bytes(&boot), err);
+    return sandbox_boot(s, boot, err);
 }
 
 static void put_settings(buffer *out, const caller *c, const plan *p, const strlist *added)
@@ -123,22 +133,53 @@ static void take_output(execution *e, const frame *f)
     }
 }
 
+static void allow_time(execution *e, uint64_t ms)
+{
+    relay *r = &e->relay;
+    e->started = true;
+    r->behind_cells = false;
+    if (!r->stopped)
+        r->deadline = clock_ms() + ms + DEADLINE_GRACE_MS;
+    if (e->is_cell)
+        r->channel->sandbox->cell_deadline = e->cell_deadline = r->deadline;
+}
+
+/* The next cell may have started already, and its deadline then stands. */
+static void make_way_for_cells(execution *e)
+{
+    if (e->cell_deadline)
+        atomic_compare_exchange_strong(&e->relay.channel->sandbox->cell_deadline,
+                                       &(uint64_t){e->cell_deadline}, clock_ms());
+}
+
+static void take_exit(execution *e, bytes fields)
+{
+    relay *r = &e->relay;
+    buffer_append(&e->outcome.exited, fields.data, fields.size);
+    e->outcome.cancelled = r->stopped && !e->outcome.overflowed;
+    r->deadline = 0;
+    r->behind_cells = false;
+    channel_renew_patience(r->channel);
+}
+
 static bool on_frame(relay *r, const frame *f, error *err)
 {
     execution *e = (execution *)r;
-    buffer *exited = &e->outcome.exited;
-    bool has_exited = exited->size > 0;
+    bool has_exited = e->outcome.exited.size > 0;
+    e->after_exit += has_exited ? frame_cost(f) : 0;
+    if (e->after_exit > (e->exports ? MOST_EXPORTED : MOST_AFTER_EXIT))
+        return fail(err, ERROR_PROTOCOL, "the sandbox's guest goes on sending after its verdict");
+
     if (f->type == FRAME_STDOUT || f->type == FRAME_STDERR) {
+        /* Output may come before STARTED, but it cannot put off the deadline. */
+        if (!e->started && !has_exited)
+            allow_time(e, e->limits->compile_timeout_ms + e->limits->timeout_ms);
         take_output(e, f);
     } else if (f->type == FRAME_STARTED && !has_exited && ++e->phases <= 2) {
         bool compiling = fields_number(f->payload, "compiling");
-        uint64_t allowed = compiling ? e->limits->compile_timeout_ms : e->limits->timeout_ms;
-        if (!r->stopped)
-            r->deadline = clock_ms() + allowed + DEADLINE_GRACE_MS;
-    } else if (f->type == FRAME_EXITED && !has_exited) {
-        buffer_append(exited, f->payload.data, f->payload.size);
-        e->outcome.cancelled = r->stopped && !e->outcome.overflowed;
-        r->deadline = 0;
+        allow_time(e, compiling ? e->limits->compile_timeout_ms : e->limits->timeout_ms);
+    } else if (f->type == FRAME_EXITED && !has_exited && f->payload.size > 0) {
+        take_exit(e, f->payload);
     } else if (f->type == FRAME_CHANGED && has_exited) {
         return file_list_add(&e->files, f->payload, err);
     } else if (frame_is_tree(f->type) && has_exited && e->exports) {
@@ -168,16 +209,15 @@ static bool perform(caller *c, const plan *p, channel *ch, error *err)
         .outcome = {.out.limit = capture_limit(c, limits), .err.limit = capture_limit(c, limits)},
         .files = {.result = c->result},
     };
-    /* A cell waits for those before it, however long they take. */
-    if (json_is_true(c->request, "repl"))
-        e.relay.deadline = NO_DEADLINE;
+    e.is_cell = e.relay.behind_cells = json_is_true(c->request, "repl");
     if (!e.relay.awaits_tree)
         channel_send(ch, FRAME_TREE_END, (bytes){0});
     if (!json_is_true(c->request, "stdin"))
         channel_send(ch, FRAME_STDIN, (bytes){0});
 
     bool relayed = relay_run(&e.relay, err);
-    bool running = e.phases > 0 && e.outcome.exited.size == 0;
+    make_way_for_cells(&e);
+    bool running = e.started && e.outcome.exited.size == 0;
     e.outcome.overdue = e.relay.overdue && running && !e.relay.stopped;
     e.outcome.cancelled |= e.relay.stopped && !e.outcome.overflowed && e.outcome.exited.size == 0;
     bool judged =

@@ -4,8 +4,10 @@
 #include <limits.h>
 
 #include "base/crypto.h"
+#include "base/resources.h"
 #include "base/text.h"
 #include "wire/fields.h"
+#include "wire/tree.h"
 
 enum { MOST_FILES = 1000 };
 #define MOST_INLINED (8 * MIB)
@@ -47,6 +49,8 @@ bool file_list_add(file_list *list, bytes changed, error *err)
     if (!path.data || path.size > PATH_MAX || ++list->count > MOST_FILES ||
         list->inlined > MOST_INLINED)
         return fail(err, ERROR_PROTOCOL, "the sandbox's guest listed more files than it may");
+    if (!tree_path_is_clean(path.data))
+        return fail(err, ERROR_PROTOCOL, "the sandbox's guest listed a file outside " SANDBOX_WORK);
 
     cJSON *file = cJSON_CreateObject();
     json_set_text(file, "path", path.data);

@@ -110,6 +110,8 @@ void gateway_admit(gateway *gate, grant *g)
 {
     LOCKED(&gate->lock);
     drop_standing(gate);
+    if (grant_is_open(g))
+        gate->has_proxy = true;
     LIST_INSERT_HEAD(&gate->grants, g, link);
 }
 
@@ -272,9 +274,11 @@ static void *serve_passage(void *argument)
 
 bool gateway_accept(sandbox *s, uint32_t channel_id, error *err)
 {
+    if (!s->gateway.has_proxy)
+        return fail(err, ERROR_PROTOCOL, "it asked for a proxy that no call was given");
     /* The guest counts a connection as closed a little sooner than this side does. */
     if (s->gateway.passage_count >= 4 * WIRE_MOST_RELAYS)
-        return fail(err, ERROR_PROTOCOL, "its guest opened too many connections");
+        return fail(err, ERROR_PROTOCOL, "it opened too many connections");
     channel *c = channel_accept(s, channel_id, err);
     if (!c)
         return false;

@@ -13,6 +13,7 @@ typedef struct {
     LIST_HEAD(, grant) grants;
     LIST_HEAD(, passage) passages;
     atomic_uint passage_count;
+    atomic_bool has_proxy; /* some call has been given one */
 } gateway;
 
 /* `extra_hosts`, which the profile's list includes, are for this call only. Route keys are fetched

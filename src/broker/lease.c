@@ -2,6 +2,7 @@
 
 #include <poll.h>
 
+#include "broker/capacity.h"
 #include "broker/channel.h"
 #include "broker/pool.h"
 #include "wire/fields.h"
@@ -42,9 +43,8 @@ static bool acquire_single_use(lease *l, error *err)
     caller *c = l->caller;
     plan *p = &l->plan;
     if (p->profile.tier == TIER_SESSION)
-        return fail(err, ERROR_USAGE,
-                    "profile %s gives each user a session; name one with --session",
-                    p->profile.name);
+        return fail(err, ERROR_USAGE, "profile %s gives each user a session; name one%s",
+                    p->profile.name, caller_remedy(c, " with --session"));
     if (!plan_resolve_image(p, c, err))
         return false;
 
@@ -59,13 +59,25 @@ static bool acquire_single_use(lease *l, error *err)
     l->reused = json_is_true(c->request, "hold");
     /* One that is held for the rest of a batch will not be asked for again. */
     bool recurring = !l->reused || json_is_true(c->request, "keep_build");
-    l->sandbox =
-        pool_take(c->broker->pool, &p->spec, p->profile.pool.size, recurring, &c->progress, err);
+    l->sandbox = pool_take(c->broker->pool, &p->spec, p->profile.pool.size, recurring, c, err);
     return l->sandbox != NULL;
+}
+
+/* A queued call does not keep its session live: the calls ahead of it may need that room. */
+static bool await_turn(lease *l, error *err)
+{
+    if (l->session)
+        session_count_queued(l->session, 1);
+    l->turn = capacity_await(l->caller, &l->plan, l->session, err);
+    if (l->session)
+        session_count_queued(l->session, -1);
+    return l->turn != NULL;
 }
 
 bool lease_acquire(lease *l, error *err)
 {
+    if (!await_turn(l, err))
+        return false;
     if (l->session)
         l->sandbox = session_attach(l->session, l->caller, &l->plan, err);
     if (l->session ? !l->sandbox : !acquire_single_use(l, err))
@@ -81,6 +93,7 @@ bool lease_acquire(lease *l, error *err)
 void lease_free(lease *l)
 {
     caller *c = l->caller;
+    turn_disown(&l->turn);
     if (l->session) {
         if (l->sandbox)
             sandbox_unref(l->sandbox);

@@ -13,15 +13,14 @@
 
 #include "base/clock.h"
 #include "base/paths.h"
-#include "base/process.h"
 #include "broker/connection.h"
 #include "broker/session.h"
+#include "broker/upkeep.h"
 
 enum {
     INHERITED_FD = 3,
     IDLE_EXIT_MS = 10 * 60 * 1000,
-    TIDY_INTERVAL_MS = 60 * 60 * 1000,
-    TICK_MS = 500,
+    TICK_MS = 1000,
 };
 
 static broker *the_broker;
@@ -64,55 +63,13 @@ static void set_up_process(void)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
 }
 
-static bool is_abandoned(void *in_use, const char *sandbox_id, const char *broker_id)
+static void accept_connection(broker *b)
 {
-    return !strlist_has(in_use, sandbox_id) && !broker_is_alive(the_broker, broker_id);
-}
-
-static void tidy(broker *b)
-{
-    scoped(strlist) in_use = {0};
-    if (!sessions_tidy(&in_use, b->sessions))
-        return;
-    for (size_t i = 0; i < BACKEND_COUNT; i++)
-        b->backends[i]->sweep(b->backends[i], is_abandoned, &in_use);
-}
-
-/* Its work counts as a call, so that the broker does not exit in the middle of it. */
-static void *keep_house(void *argument)
-{
-    broker *b = argument;
-    for (uint64_t next_tidy = 0; !b->stopping;) {
-        broker_count(b, &b->calls, 1);
-        if (clock_ms() >= next_tidy) {
-            tidy(b);
-            next_tidy = clock_ms() + TIDY_INTERVAL_MS;
-        }
-        sessions_save_idle(b->sessions);
-        broker_count(b, &b->calls, -1);
-        poll(&(struct pollfd){b->stop_signal, POLLIN, 0}, 1, TICK_MS);
-    }
-    return NULL;
-}
-
-static void *serve_connection(void *fd)
-{
-    connection_serve(the_broker, (int)(intptr_t)fd);
-    return NULL;
-}
-
-static void accept_connection(void)
-{
-    autoclose int fd = accept4(INHERITED_FD, NULL, NULL, SOCK_CLOEXEC);
-    struct ucred peer;
-    socklen_t size = sizeof peer;
-    error ignored;
+    int fd = accept4(INHERITED_FD, NULL, NULL, SOCK_CLOEXEC);
     if (fd < 0)
         usleep(10000);
-    else if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 && peer.uid == geteuid() &&
-             thread_spawn(serve_connection, (void *)(intptr_t)fd,
-                          &ignored)) // NOLINT(performance-no-int-to-ptr)
-        take_fd(&fd);
+    else
+        connection_start(b, fd);
 }
 
 static bool is_unneeded(broker *b)
@@ -134,9 +91,9 @@ static void serve_all(broker *b, const char *socket_path, ino_t socket_inode)
 {
     while (!b->stopping) {
         struct pollfd watched[] = {{INHERITED_FD, POLLIN, 0}, {b->stop_signal, POLLIN, 0}};
-        int ready = poll(watched, COUNT(watched), 2 * TICK_MS);
+        int ready = poll(watched, COUNT(watched), TICK_MS);
         if (watched[0].revents)
-            accept_connection();
+            accept_connection(b);
         else if (ready == 0 && (is_unneeded(b) || inode_of(socket_path) != socket_inode))
             return;
     }
@@ -164,7 +121,7 @@ int main(int argc, char **argv)
     ino_t socket_inode = shared ? inode_of(argv[2]) : 0;
     if (!shared)
         connection_serve(b, INHERITED_FD);
-    else if (thread_spawn(keep_house, b, &err))
+    else if (upkeep_start(b, &err))
         serve_all(b, argv[2], socket_inode);
 
     /* Callers that come meanwhile wait on the socket until it closes, and then start a new broker.

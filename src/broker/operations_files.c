@@ -49,6 +49,7 @@ static bool fetch(relay *r, const char *name, unsigned flags, error *err)
     owned(channel) *ch =
         channel_open(entered ? l.sandbox : stranded, FRAME_GET, buffer_bytes(&fields), err);
     r->channel = ch;
+    r->owes_tree = true;
     return ch && relay_run(r, err);
 }
 

@@ -10,8 +10,9 @@ static bool check_request(const caller *c, const plan *p, error *err)
     if (!json_is_true(c->request, "repl"))
         return true;
     if (p->is_command || !p->language.boot.repl)
-        return fail(err, ERROR_USAGE, "%s has no REPL; drop --repl",
-                    p->is_command ? "a command" : p->language.name);
+        return fail(err, ERROR_USAGE, "%s has no REPL%s",
+                    p->is_command ? "a command" : p->language.name,
+                    caller_remedy(c, "; drop --repl"));
     if (json_is_true(c->request, "hold") || !text_is_plain(buffer_bytes(&c->code)))
         return fail(err, ERROR_USAGE,
                     "a REPL cell must be UTF-8 text, and cannot be part of a batch");

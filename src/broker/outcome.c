@@ -49,30 +49,32 @@ static const char *judge(caller *c, const outcome *o, const resource_limits *lim
     bool compiling = fields_number(exited, "compiling");
 
     if (o->overflowed) {
-        caller_warn(c, "stopped at the output limit of %s; raise limits.output in a profile",
-                    format_size(limits->output).text);
+        caller_warn(c, "stopped at the output limit of %s%s", format_size(limits->output).text,
+                    caller_remedy(c, "; raise limits.output in a profile"));
         return "output_limit";
     }
     if (compiling && fields_number(exited, "timed_out")) {
-        caller_warn(c, "compiling took more than %s; raise limits.compile_timeout in a profile",
-                    format_duration(limits->compile_timeout_ms).text);
+        caller_warn(c, "compiling took more than %s%s",
+                    format_duration(limits->compile_timeout_ms).text,
+                    caller_remedy(c, "; raise limits.compile_timeout in a profile"));
         return "compile_error";
     }
     if (signal == SIGXCPU && json_count(json_get(c->result, "enforced"), "cpu_seconds") > 0) {
-        caller_warn(c, "used up its CPU time; raise it with --timeout or --cpus");
+        caller_warn(c, "used up its CPU time%s",
+                    caller_remedy(c, "; raise it with --timeout or --cpus"));
         return "timeout";
     }
     if (o->overdue || fields_number(exited, "timed_out")) {
-        caller_warn(c, "timed out after %s; raise it with --timeout",
-                    format_duration(limits->timeout_ms).text);
+        caller_warn(c, "timed out after %s%s", format_duration(limits->timeout_ms).text,
+                    caller_remedy(c, "; raise it with --timeout"));
         return "timeout";
     }
 
     json_set_number(c->result, signal ? "signal" : "exit_code",
                     (double)(signal ? signal : exit_code));
     if (ran_out_of_memory(c, exited, exit_code, signal)) {
-        caller_warn(c, "out of memory at %s; raise it with --memory",
-                    format_size(limits->memory).text);
+        caller_warn(c, "out of memory at %s%s", format_size(limits->memory).text,
+                    caller_remedy(c, "; raise it with --memory"));
         return "oom";
     }
     if (compiling)

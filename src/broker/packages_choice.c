@@ -15,17 +15,17 @@ static bool add_requested(plan *p, const caller *c, const char *spec, bool fixed
 {
     if (!p->manager)
         return fail(err, ERROR_USAGE,
-                    "--with installs from pip and npm, not for %s; put the package in an image",
+                    "packages come from pip and npm, not for %s; put the package in an image",
                     p->binding.language);
     autofree char *name = package_name(p->manager, spec, err);
     if (!name)
         return false;
     if (fixed)
-        return strlist_has(&p->packages, spec) ||
-               fail(err, ERROR_SESSION,
-                    "session \"%s\" was fixed by its first call and cannot take --with %s; drop "
-                    "that flag or use another session",
-                    json_string(c->request, "session"), spec);
+        return strlist_has(&p->packages, spec) || fail(err, ERROR_SESSION,
+                                                       "session \"%s\" was fixed by its first call "
+                                                       "and cannot take the package %s; drop "
+                                                       "that or use another session",
+                                                       json_string(c->request, "session"), spec);
     if (json_is_true(c->request, "untrusted") &&
         !package_is_listed(p->manager, &p->profile.packages.allow, name))
         return fail(err, ERROR_DENIED, "the package %s is not under packages.allow in profile %s",
@@ -66,9 +66,9 @@ static bool add_declared(plan *p, caller *c, bool fixed, error *err)
 
     autofree char *missing = strlist_join(&left_out, ", ");
     if (left_out.count > 0)
-        caller_warn(c, "not installed, though the script's metadata lists it: %.300s; %s", missing,
-                    fixed ? "a session's first call fixes its packages"
-                          : "pass --with, or add it to packages.allow");
+        caller_warn(c, "not installed, though the script's metadata lists it: %.300s%s", missing,
+                    fixed ? "; a session's first call fixes its packages"
+                          : caller_remedy(c, "; pass --with, or add it to packages.allow"));
     return true;
 }
 

@@ -9,6 +9,7 @@
 #include "base/file.h"
 #include "broker/channel.h"
 #include "broker/tarball.h"
+#include "broker/turnstile.h"
 #include "egress/egress.h"
 #include "wire/fields.h"
 #include "wire/tree.h"
@@ -18,7 +19,7 @@
 #define MOST_SAID (64 * KIB)
 #define MOST_FILE (4 * MIB)
 /* MOST_QUOTED leaves room in an error for the words around the installer's. */
-enum { MOST_AT_ONCE = 2, MOST_QUOTED = 600, CANCEL_CHECK_MS = 100 };
+enum { MOST_QUOTED = 600, CANCEL_CHECK_MS = 100 };
 
 /* The code's own limits say nothing of what its packages need. */
 static const resource_limits installer_limits = {
@@ -31,8 +32,6 @@ static const resource_limits installer_limits = {
     .shm = 64 * MIB,
     .file_size = 2 * GIB,
 };
-
-static atomic_int under_way;
 
 typedef struct {
     const installation *job;
@@ -261,15 +260,9 @@ static bool install(installer *i, const char *archive, error *err)
 
 static bool install_in_turn(installer *i, const char *archive, error *err)
 {
-    while (under_way++ >= MOST_AT_ONCE) {
-        under_way--;
-        if (progress_cancelled(&i->job->caller->progress))
-            return caller_fail_cancelled(i->job->caller, err);
-        poll(NULL, 0, CANCEL_CHECK_MS);
-    }
-    bool installed = install(i, archive, err);
-    under_way--;
-    return installed;
+    caller *c = i->job->caller;
+    owned(turn) *mine = turn_await(c->broker->installations, c, (turn_need){0}, err);
+    return mine && install(i, archive, err);
 }
 
 bool packages_install(const installation *job, const char *archive, error *err)

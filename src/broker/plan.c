@@ -218,10 +218,9 @@ static bool check_conflicts(plan *p, caller *c, const strlist *overrides, error 
     const char *name = json_string(c->request, "session");
     const char *reference = json_string(c->request, "profile");
     if (reference && !text_equal(reference, p->binding.profile))
-        return fail(
-            err, ERROR_SESSION,
-            "session \"%s\" has the profile %s, not %s; drop --profile or use another session",
-            name, p->binding.profile, reference);
+        return fail(err, ERROR_SESSION,
+                    "session \"%s\" has the profile %s, not %s; name none, or use another session",
+                    name, p->binding.profile, reference);
 
     const char *novel = NULL;
     strlist_each (override, overrides)
@@ -238,7 +237,7 @@ static bool check_conflicts(plan *p, caller *c, const strlist *overrides, error 
         return false;
     return spec_same_shape(&spec, &p->spec) ||
            fail(err, ERROR_SESSION,
-                "session \"%s\" was fixed by its first call and cannot take %s; drop that flag or "
+                "session \"%s\" was fixed by its first call and cannot take %s; drop that or "
                 "use another session",
                 name, novel);
 }

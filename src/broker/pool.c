@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/process.h"
+#include "broker/capacity.h"
 #include "wire/fields.h"
 
 enum {
@@ -39,9 +40,9 @@ struct pool {
     uint64_t memory, most_memory;
     uint64_t last_taken;
 
-    /* Callers start their own sandboxes a few at a time, in the order in which they came. */
-    uint64_t tickets, served;
-    size_t starting, most_starting;
+    /* Callers start their own sandboxes a few at a time. An engine that hangs holds up no other. */
+    turnstile *starts[BACKEND_COUNT];
+    atomic_size_t starting; /* or waiting to */
 };
 
 static sandbox *pop(pool *p, group *g)
@@ -129,7 +130,7 @@ static bool is_full(const pool *p)
 /* While a caller waits for a start, the engine is left to it. */
 static group *next_to_refill(pool *p)
 {
-    if (p->served < p->tickets || p->starting > 0 || is_full(p))
+    if (p->starting > 0 || is_full(p))
         return NULL;
     group *g;
     TAILQ_FOREACH (g, &p->groups, link)
@@ -188,10 +189,11 @@ pool *pool_new(broker *b, bool keeps_stock)
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .changed = PTHREAD_COND_INITIALIZER,
         .keeps_stock = keeps_stock,
-        .most_memory = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)getpagesize() / MEMORY_SHARE,
-        .most_starting = 2 * cores + 2,
+        .most_memory = machine_memory() / MEMORY_SHARE,
     };
     TAILQ_INIT(&p->groups);
+    for (size_t i = 0; i < BACKEND_COUNT; i++)
+        p->starts[i] = turnstile_new((capacity){.calls = 2 * cores + 2});
 
     error ignored;
     for (size_t i = 0; keeps_stock && i < MIN((cores + 1) / 2, 4); i++)
@@ -217,29 +219,26 @@ static sandbox *take_ready(pool *p, const sandbox_spec *spec, uint64_t size, boo
     return s;
 }
 
-static void await_turn(pool *p)
+static sandbox *start_in_turn(pool *p, const sandbox_spec *spec, caller *c, error *err)
 {
-    LOCKED(&p->lock);
-    uint64_t ticket = p->tickets++;
-    while (p->served != ticket || p->starting >= p->most_starting)
-        pthread_cond_wait(&p->changed, &p->lock);
-    p->served++;
-    p->starting++;
-    pthread_cond_broadcast(&p->changed);
+    size_t kind = 0;
+    while (p->broker->backends[kind] != spec->backend)
+        kind++;
+    owned(turn) *mine = turn_await(p->starts[kind], c, (turn_need){0}, err);
+    if (!mine || (progress_cancelled(&c->progress) && !caller_fail_cancelled(c, err)))
+        return NULL;
+    return sandbox_start(p->broker, spec, err);
 }
 
-sandbox *pool_take(pool *p, const sandbox_spec *spec, uint64_t size, bool recurring,
-                   progress *waiter, error *err)
+sandbox *pool_take(pool *p, const sandbox_spec *spec, uint64_t size, bool recurring, caller *c,
+                   error *err)
 {
     sandbox *s = take_ready(p, spec, size, recurring);
     if (s)
         return s;
 
-    await_turn(p);
-    if (progress_cancelled(waiter))
-        fail(err, ERROR_CANCELLED, "cancelled");
-    else
-        s = sandbox_start(p->broker, spec, err);
+    p->starting++;
+    s = start_in_turn(p, spec, c, err);
 
     LOCKED(&p->lock);
     p->starting--;

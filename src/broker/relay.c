@@ -1,6 +1,7 @@
 #include "broker/relay.h"
 
 #include <poll.h>
+#include <sys/param.h>
 
 #include "base/clock.h"
 #include "wire/fields.h"
@@ -12,6 +13,7 @@ void relay_stop(relay *r)
     if (r->stopped)
         return;
     r->stopped = true;
+    r->behind_cells = false;
     r->deadline = clock_ms() + STOP_PATIENCE_MS;
     frame_put(&r->channel->out, FRAME_CANCEL, r->channel->id, (bytes){0});
 }
@@ -35,30 +37,47 @@ static bool pass_to_guest(relay *r, error *err)
 
 static bool take_end(const relay *r, bytes fields, error *err)
 {
-    json_set_number(r->caller->result, "disk_bytes", (double)fields_number(fields, "disk"));
-    return fields_check(fields, err);
+    /* A recovered sandbox has no spec, and its figure is of no use. */
+    uint64_t most = r->channel->sandbox->spec.confinement.limits.disk;
+    if (most > 0)
+        json_set_number(r->caller->result, "disk_bytes",
+                        (double)MIN(fields_number(fields, "disk"), most));
+    return fields_check(fields, err) &&
+           (!r->owes_tree ||
+            fail(err, ERROR_PROTOCOL, "the sandbox's guest left its files unfinished"));
 }
 
 static bool pass_to_caller(relay *r, error *err)
 {
     if (!channel_collect(r->channel, err))
         return false;
-    for (frame f; channel_take(r->channel, &f);)
+    for (frame f; channel_take(r->channel, &f);) {
+        if (frame_is_tree(f.type))
+            r->owes_tree = f.type != FRAME_TREE_END;
         if (!(f.type == FRAME_END ? take_end(r, f.payload, err) : r->on_frame(r, &f, err)))
             return false;
+    }
     return true;
 }
 
-/* Silence counts against the guest only while it is not waiting for the caller. */
+static bool awaits_caller(const relay *r)
+{
+    return r->caller->out.size > 0 || (r->awaits_tree && channel_has_room(r->channel));
+}
+
+/* Silence counts against the guest only while it is not waiting for the caller or another cell. */
 static int patience(const relay *r)
 {
     if (r->deadline)
         return clock_timeout(r->deadline);
     if (r->stopped && r->caller->broker->stopping)
-        return STOP_PATIENCE_MS;
-    bool awaits_caller =
-        r->caller->out.size > 0 || (r->awaits_tree && channel_has_room(r->channel));
-    return awaits_caller ? -1 : CHANNEL_PATIENCE_MS;
+        return MIN(STOP_PATIENCE_MS, channel_patience(r->channel));
+    if (awaits_caller(r))
+        return -1;
+    int for_cells = r->behind_cells
+                        ? clock_timeout(r->channel->sandbox->cell_deadline + CHANNEL_PATIENCE_MS)
+                        : 0;
+    return MAX(channel_patience(r->channel), MIN(for_cells, CHANNEL_PATIENCE_MS));
 }
 
 static bool await_either(relay *r, error *err)
@@ -74,7 +93,10 @@ static bool await_either(relay *r, error *err)
         {cancelled ? -1 : c->broker->stop_signal, POLLIN, 0},
     };
     int timeout = patience(r);
-    r->overdue = timeout == 0 || poll(watched, COUNT(watched), timeout) == 0;
+    uint64_t began = clock_us();
+    r->overdue = timeout == 0 || (poll(watched, COUNT(watched), timeout) == 0 && !r->behind_cells);
+    if (timeout >= 0 && !r->deadline)
+        channel_spend_patience(r->channel, began);
     if (r->overdue)
         return channel_fail_silent(err);
 

@@ -11,10 +11,12 @@ struct relay {
     /* Gets each of the guest's frames but END. */
     bool (*on_frame)(relay *self, const frame *f, error *err);
     bool awaits_tree; /* from the caller */
+    bool owes_tree;   /* the guest has yet to end one */
     /* 0: the guest is expected to keep the call moving. Otherwise it may be silent until then. */
     uint64_t deadline;
-    bool overdue;   /* the relay failed because that time passed */
-    bool stoppable; /* CANCEL brings the call to an orderly end */
+    bool behind_cells; /* until it starts, it waits for the sandbox's other REPL cells */
+    bool overdue;      /* the relay failed because that time passed */
+    bool stoppable;    /* CANCEL brings the call to an orderly end */
     bool stopped;
 };
 

@@ -8,6 +8,7 @@
 #include "base/process.h"
 #include "broker/channel.h"
 #include "broker/enforced.h"
+#include "broker/guest_frame.h"
 #include "wire/fields.h"
 
 enum { PATIENCE_MS = 30000 };
@@ -24,19 +25,18 @@ sandbox *sandbox_ref(sandbox *s)
 static void *destroy(void *argument)
 {
     sandbox *s = argument;
-    broker *b = s->broker;
     autofree char *id = xstrdup(s->stream->id);
     s->stream->close(s->stream);
     if (!s->keep)
         s->spec.backend->destroy(s->spec.backend, id);
 
+    roster_remove(s->entry);
     sandbox_spec_free(&s->spec);
     gateway_free(&s->gateway);
     cJSON_Delete(s->enforced);
     buffer_free(&s->facts);
     strlist_free(&s->boots);
     free(s);
-    broker_count(b, &b->sandboxes, -1);
     return NULL;
 }
 
@@ -53,6 +53,8 @@ void sandbox_unref(sandbox *s)
 
 void sandbox_end(sandbox *s)
 {
+    error ignored;
+    s->broker->mishaps += !sandbox_check(s, &ignored);
     shutdown(s->stream->fd, SHUT_RDWR);
     sandbox_unref(s);
 }
@@ -71,6 +73,9 @@ void sandbox_lose(sandbox *s, const error *cause)
     shutdown(s->stream->fd, SHUT_RDWR);
     if (!s->lost && cause->code == ERROR_CONFINEMENT)
         s->loss = *cause;
+    else if (!s->lost && cause->code == ERROR_PROTOCOL)
+        fail(&s->loss, ERROR_PROTOCOL, "the sandbox's guest broke the protocol: %s",
+             cause->message);
     else if (!s->lost)
         fail(&s->loss, ERROR_SANDBOX_LOST, "the sandbox was lost: %s",
              *cause->message
@@ -83,20 +88,25 @@ void sandbox_lose(sandbox *s, const error *cause)
 
 static bool sort_frame(sandbox *s, const frame *f, error *err)
 {
+    if (!guest_frame_check(f, err))
+        return false;
     if (f->type == FRAME_CONNECT)
         return gateway_accept(s, f->channel, err);
+    if (f->type == FRAME_END && f->channel % 2 == 1)
+        s->disk_bytes = fields_number(f->payload, "disk");
 
     LOCKED(&s->lock);
     if (f->channel != 0)
         return channels_deliver(s, f, err);
-    if (f->type == FRAME_READY && s->facts.size == 0) {
+    if (f->type == FRAME_READY && s->facts.size == 0 && f->payload.size > 0) {
         buffer_append(&s->facts, f->payload.data, f->payload.size);
     } else if (f->type == FRAME_BOOTED) {
         uint64_t memory = fields_number(f->payload, "memory");
-        s->footprint = memory <= s->spec.confinement.limits.memory ? memory : USUAL_FOOTPRINT;
+        if (!s->booted && memory <= s->spec.confinement.limits.memory)
+            s->footprint = memory;
         s->booted = true;
     } else {
-        return channel_fail_out_of_turn(f, err);
+        return fail(err, ERROR_PROTOCOL, "%s came out of turn", frame_name(f->type));
     }
     pthread_cond_broadcast(&s->changed);
     return true;
@@ -115,6 +125,8 @@ static void *read_stream(void *argument)
                sort_frame(s, &f, &cause))
             continue;
     }
+    if (status == FRAME_INVALID)
+        cause.code = ERROR_PROTOCOL;
     sandbox_lose(s, &cause);
     sandbox_unref(s);
     return NULL;
@@ -201,16 +213,19 @@ static bool greet(sandbox *s, error *err)
     return fields_check(facts, err);
 }
 
-static sandbox *adopt_stream(broker *b, const sandbox_spec *spec, guest_link *stream, bool keep,
-                             error *err)
+static sandbox *adopt_stream(broker *b, const sandbox_spec *spec, roster_entry *entry,
+                             guest_link *stream, bool keep, error *err)
 {
     if (!stream) {
-        broker_count(b, &b->sandboxes, -1);
+        roster_remove(entry);
+        b->mishaps++;
         return NULL;
     }
+    roster_name(entry, stream->id);
     owned(sandbox) *s = NEW(sandbox);
     *s = (sandbox){
         .broker = b,
+        .entry = entry,
         .stream = stream,
         .writing = PTHREAD_MUTEX_INITIALIZER,
         .booting = PTHREAD_MUTEX_INITIALIZER,
@@ -234,9 +249,9 @@ static sandbox *adopt_stream(broker *b, const sandbox_spec *spec, guest_link *st
 
 sandbox *sandbox_start(broker *b, const sandbox_spec *spec, error *err)
 {
-    broker_count(b, &b->sandboxes, 1);
+    roster_entry *entry = roster_add(b->roster);
     guest_link *stream = spec->backend->start(spec->backend, &spec->confinement, err);
-    owned(sandbox) *s = adopt_stream(b, spec, stream, false, err);
+    owned(sandbox) *s = adopt_stream(b, spec, entry, stream, false, err);
     if (!s)
         return NULL;
     s->enforced = enforced_check(spec, buffer_bytes(&s->facts), stream->limits_vouched, err);
@@ -245,9 +260,11 @@ sandbox *sandbox_start(broker *b, const sandbox_spec *spec, error *err)
 
 sandbox *sandbox_recover(broker *b, backend *engine, const char *id, error *err)
 {
-    broker_count(b, &b->sandboxes, 1);
-    return adopt_stream(b, &(sandbox_spec){.backend = engine}, engine->recover(engine, id, err),
-                        true, err);
+    guest_link *stream = engine->recover(engine, id, err);
+    if (!stream)
+        return NULL;
+    return adopt_stream(b, &(sandbox_spec){.backend = engine}, roster_add(b->roster), stream, true,
+                        err);
 }
 
 void sandbox_set_kept(sandbox *s, bool kept)
@@ -280,5 +297,10 @@ bool sandbox_boot(sandbox *s, bytes boot, error *err)
 
 bool sandbox_await_booted(sandbox *s, error *err)
 {
-    return await(s, has_booted, err);
+    if (!await(s, has_booted, err))
+        return false;
+    /* The pool adds up footprints, so none may change after this. */
+    LOCKED(&s->lock);
+    s->booted = true;
+    return true;
 }

@@ -4,6 +4,7 @@
 #include <sys/queue.h>
 
 #include "broker/gateway.h"
+#include "broker/roster.h"
 #include "broker/spec.h"
 #include "wire/frame.h"
 
@@ -12,11 +13,14 @@ typedef struct channel channel;
 typedef struct sandbox {
     TAILQ_ENTRY(sandbox) link; /* the pool's */
     broker *broker;
+    roster_entry *entry;
     sandbox_spec spec;
     guest_link *stream;
     cJSON *enforced;
     gateway gateway;
-    bool warm; /* it was waiting when it was taken */
+    bool warm;                      /* it was waiting when it was taken */
+    _Atomic uint64_t disk_bytes;    /* what /work held at the end of the last call */
+    _Atomic uint64_t cell_deadline; /* of the last REPL cell to start, or when that ended */
 
     pthread_mutex_t writing; /* keeps frames whole */
 

@@ -2,6 +2,7 @@
  * it, and the sandbox is destroyed only after work.tar, and then the record, are on disk. */
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -73,10 +74,15 @@ static bool record_sandbox(session *s, const sandbox *box, error *err)
     return written;
 }
 
+/* Programs in the background may have written since the last call. */
 static bool save_files(session *s, sandbox *box, error *err)
 {
     autofree char *path = session_archive_path(s->folder);
-    return tarball_save(path, box, tarball_most_bytes(s->record.disk_limit), err);
+    if (!tarball_save(path, box, tarball_most_bytes(s->record.disk_limit), err))
+        return false;
+    LOCKED(&s->table->lock);
+    s->disk_bytes = MIN(box->disk_bytes, s->record.disk_limit);
+    return true;
 }
 
 /* A stream to the sandbox that the record names: its own while that lasts, else a new one. */
@@ -137,16 +143,18 @@ static bool admit_loss(session *s, error *err)
     if (!record_sandbox(s, NULL, err))
         return false;
     if (!was_saved)
-        return fail(
-            err, ERROR_SESSION_LOST,
-            "session \"%s\" lost its container, with all that it held since %s, and had no "
-            "saved copy to restore; nothing ran, and the next call starts with an empty /work",
-            s->name, since.text);
-    return fail(
-        err, ERROR_SESSION_LOST,
-        "session \"%s\" lost its container, with all changes since %s; the files saved at %s "
-        "are restored; nothing ran, so repeat the call",
-        s->name, since.text, format_time(archive.st_mtime).text);
+        fail(err, ERROR_SESSION_LOST,
+             "session \"%s\" lost its container, with all that it held since %s, and had no "
+             "saved copy to restore; nothing ran, and the next call starts with an empty /work",
+             s->name, since.text);
+    else
+        fail(err, ERROR_SESSION_LOST,
+             "session \"%s\" lost its container, with all changes since %s; the files saved at %s "
+             "are restored; nothing ran, so repeat the call",
+             s->name, since.text, format_time(archive.st_mtime).text);
+    s->loss = *err;
+    s->loss_us = clock_us();
+    return false;
 }
 
 static bool restore_files(bool *restored, const session *s, sandbox *box, error *err)
@@ -166,8 +174,7 @@ static bool bring_to_life(session *s, caller *c, plan *p, error *err)
     if (!plan_resolve_image(p, c, err) || !session_claim_slot(s, settings, &c->progress, err))
         return false;
 
-    owned(sandbox) *box =
-        pool_take(c->broker->pool, &p->spec, settings->pool.size, true, &c->progress, err);
+    owned(sandbox) *box = pool_take(c->broker->pool, &p->spec, settings->pool.size, true, c, err);
     bool restored, was_lost = s->record.lost_at != 0;
     s->record.keep_ms = settings->session.keep_ms;
     s->record.disk_limit = settings->limits.disk;
@@ -186,7 +193,7 @@ static bool bring_to_life(session *s, caller *c, plan *p, error *err)
 static bool is_shared(session *s)
 {
     LOCKED(&s->table->lock);
-    return s->holders > 1;
+    return s->holders > s->queued + 1;
 }
 
 sandbox *session_attach(session *s, caller *c, plan *p, error *err)
@@ -194,7 +201,7 @@ sandbox *session_attach(session *s, caller *c, plan *p, error *err)
     LOCKED(&s->moving);
     if (!s->binding.profile)
         session_binding_copy(&s->binding, &p->binding);
-    if (*s->loss.message) {
+    if (c->began_us <= s->loss_us) {
         *err = s->loss;
         return NULL;
     }
@@ -212,8 +219,8 @@ sandbox *session_attach(session *s, caller *c, plan *p, error *err)
             s->name);
     else if (session_put_away(s, err))
         return bring_to_life(s, c, p, err) ? sandbox_ref(s->sandbox) : NULL;
-    else if (err->code == ERROR_SESSION_LOST && !admit_loss(s, err))
-        s->loss = *err;
+    else if (err->code == ERROR_SESSION_LOST)
+        admit_loss(s, err);
     return NULL;
 }
 

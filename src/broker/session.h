@@ -28,6 +28,8 @@ typedef enum { SESSION_EXISTING, SESSION_CREATE } session_access;
 /* Keeps the caller's session from being put away until it is released. One that is held but never
  * attached is not created. */
 session *session_hold(caller *c, const char *name, session_access access, error *err);
+/* A holder that is counted as queued does not keep the session from being put away. */
+void session_count_queued(session *s, int change);
 /* Takes the size of /work from `result`, if that has one. */
 void session_release(session *s, const cJSON *result);
 

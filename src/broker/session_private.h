@@ -8,11 +8,13 @@ struct session {
     /* Under the table's lock: */
     TAILQ_ENTRY(session) link;
     unsigned holders;
+    unsigned queued;  /* of those, the ones that wait for a turn */
     sandbox *sandbox; /* changed only with `moving` held too */
     bool has_slot;    /* it counts toward its profile's `session.max` */
     char *profile;    /* that profile's name */
     uint64_t last_used, idle_ms, retry_at;
     uint64_t disk_bytes;
+    const void *saver; /* the sessions_save_all that has taken it on, or NULL */
 
     sessions *table;
     char *folder, *name, *principal;
@@ -22,8 +24,9 @@ struct session {
     int lock;              /* on the folder, against other brokers; -1 until it is opened */
     session_record record; /* as on disk; its name is NULL if the session does not exist yet */
     session_binding binding;
-    error loss;   /* what the calls that overlap the news of a lost sandbox are told too */
-    error damage; /* why the record cannot be read, if its message is not empty */
+    error loss;       /* what the calls that overlap the news of a lost sandbox are told too */
+    uint64_t loss_us; /* when that news was given */
+    error damage;     /* why the record cannot be read, if its message is not empty */
 };
 
 struct sessions {

@@ -80,6 +80,7 @@ static bool load(session *s, uint64_t patience_ms, error *err)
     if (!lock_folder(s, patience_ms, err))
         return false;
 
+    file_drafts_discard(s->lock);
     error problem;
     if (!session_record_read(&s->record, s->folder, &problem) && problem.code != ERROR_NOT_FOUND)
         s->damage = problem;
@@ -149,7 +150,8 @@ session *session_hold(caller *c, const char *name, session_access access, error 
     if (!s || access == SESSION_CREATE || is_live(s) || exists(s))
         return s;
     session_close(s);
-    fail(err, ERROR_NOT_FOUND, "there is no session \"%s\"; `ctrun session ls` lists them", name);
+    fail(err, ERROR_NOT_FOUND, "there is no session \"%s\"%s", name,
+         caller_remedy(c, "; `ctrun session ls` lists them"));
     return NULL;
 }
 

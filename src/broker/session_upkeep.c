@@ -1,8 +1,12 @@
+#include <sys/param.h>
+
 #include "base/clock.h"
 #include "base/session_paths.h"
 #include "broker/session_private.h"
 
-enum { RETRY_MS = 30000, SLOT_PATIENCE_MS = 60000, CANCEL_CHECK_MS = 100 };
+/* A save that failed at once, as on a full disk, is tried again soon; one that hung, much later. */
+enum { SHORTEST_RETRY_MS = 1000, LONGEST_RETRY_MS = 30000, RETRY_FACTOR = 20 };
+enum { SLOT_PATIENCE_MS = 60000, CANCEL_CHECK_MS = 100, MOST_SAVERS = 64 };
 
 /* Called with the table's lock, which it lets go of meanwhile. A call that comes for the session
  * before the save has begun keeps it live. */
@@ -12,9 +16,10 @@ static bool evict(session *s, bool even_if_used, error *err)
     s->holders++;
     pthread_mutex_unlock(&all->lock);
 
+    uint64_t began = clock_ms();
     pthread_mutex_lock(&s->moving);
     pthread_mutex_lock(&all->lock);
-    bool wanted = s->holders > 1 && !even_if_used;
+    bool wanted = s->holders > s->queued + 1 && !even_if_used;
     pthread_mutex_unlock(&all->lock);
     bool done = wanted || session_put_away(s, err) || err->code == ERROR_SESSION_LOST;
     /* The guest outlasts its stream, and the next broker recovers the files. */
@@ -23,7 +28,9 @@ static bool evict(session *s, bool even_if_used, error *err)
     pthread_mutex_unlock(&s->moving);
 
     pthread_mutex_lock(&all->lock);
-    s->retry_at = done ? 0 : clock_ms() + RETRY_MS;
+    uint64_t pause = SHORTEST_RETRY_MS + RETRY_FACTOR * (clock_ms() - began);
+    s->retry_at = done ? 0 : clock_ms() + MIN(pause, LONGEST_RETRY_MS);
+    s->saver = NULL;
     pthread_mutex_unlock(&all->lock);
     session_close(s);
     pthread_mutex_lock(&all->lock);
@@ -32,7 +39,7 @@ static bool evict(session *s, bool even_if_used, error *err)
 
 static bool can_evict(const session *s)
 {
-    return s->sandbox && s->holders == 0 && clock_ms() >= s->retry_at;
+    return s->sandbox && s->holders == s->queued && clock_ms() >= s->retry_at;
 }
 
 static size_t count_slots(session **oldest, const sessions *all, const char *profile_name)
@@ -78,6 +85,12 @@ bool session_claim_slot(session *s, const profile *p, progress *waiter, error *e
     return true;
 }
 
+void session_count_queued(session *s, int change)
+{
+    LOCKED(&s->table->lock);
+    s->queued += (unsigned)change;
+}
+
 void sessions_save_idle(sessions *all)
 {
     LOCKED(&all->lock);
@@ -93,23 +106,50 @@ void sessions_save_idle(sessions *all)
     }
 }
 
-bool sessions_save_all(sessions *all, const char *principal, error *err)
+typedef struct {
+    sessions *all;
+    const char *principal;
+    bool failed;
+    error *err;
+} saving;
+
+static session *next_to_save(const saving *job)
 {
-    bool all_saved = true;
-    LOCKED(&all->lock);
-    for (session *s = TAILQ_FIRST(&all->held); s;) {
-        if (!s->sandbox || (principal && !text_equal(s->principal, principal))) {
-            s = TAILQ_NEXT(s, link);
-            continue;
-        }
+    session *s;
+    TAILQ_FOREACH (s, &job->all->held, link)
+        if (s->sandbox && s->saver != job &&
+            (!job->principal || text_equal(s->principal, job->principal)))
+            return s;
+    return NULL;
+}
+
+static void *save_some(void *argument)
+{
+    saving *job = argument;
+    LOCKED(&job->all->lock);
+    for (session *s; (s = next_to_save(job));) {
+        s->saver = job;
         error problem;
         if (!evict(s, true, &problem)) {
-            all_saved = false;
-            *err = problem;
+            job->failed = true;
+            *job->err = problem;
         }
-        s = TAILQ_FIRST(&all->held);
     }
-    return all_saved;
+    return NULL;
+}
+
+/* Side by side, so that guests which do not answer are waited for once, not one after another. */
+bool sessions_save_all(sessions *all, const char *principal, error *err)
+{
+    saving job = {all, principal, .err = err};
+    pthread_t helpers[MOST_SAVERS];
+    size_t started = 0, wanted = MIN(sessions_live_count(all), COUNT(helpers));
+    while (started + 1 < wanted && pthread_create(&helpers[started], NULL, save_some, &job) == 0)
+        started++;
+    save_some(&job);
+    while (started > 0)
+        pthread_join(helpers[--started], NULL);
+    return !job.failed;
 }
 
 /* Opening a session is what deletes it once it has expired. */

@@ -72,14 +72,23 @@ static bool pack_entry(archive *tar, bytes payload, error *err)
            fail(err, ERROR_IO, "cannot archive %s", entry.path);
 }
 
-static bool pack_frames(archive *tar, channel *ch, error *err)
+static bool pack_frames(archive *tar, channel *ch, uint64_t most, error *err)
 {
+    bool in_file = false;
+    uint64_t received = 0;
     for (frame f; channel_await(ch, &f, err);) {
+        if (!frame_is_tree(f.type) || in_file != (f.type == FRAME_CONTENT))
+            return channel_fail_out_of_turn(&f, err);
+        in_file = f.type == FRAME_ENTRY ? fields_number(f.payload, "type") == ENTRY_FILE
+                                        : f.payload.size > 0;
+        /* What goes past a file's stated size never reaches the archive, whose size is capped too.
+         */
+        if ((received += f.payload.size) > most)
+            return fail_too_large(err, most);
+
         if (f.type == FRAME_TREE_END)
             return channel_await_end(ch, err) && (archive_write_close(tar) == ARCHIVE_OK ||
                                                   fail(err, ERROR_IO, "cannot end the archive"));
-        if (!frame_is_tree(f.type))
-            return channel_fail_out_of_turn(&f, err);
         if (f.type == FRAME_ENTRY && !pack_entry(tar, f.payload, err))
             return false;
         if (f.type == FRAME_CONTENT && archive_write_data(tar, f.payload.data, f.payload.size) < 0)
@@ -102,7 +111,7 @@ static bool pack(const tar_output *out, sandbox *s, uint64_t most, bool freeze, 
     fields_put_number(&fields, "flags", TREE_UNLOCK | TREE_HARD_LINKS);
     fields_put_number(&fields, "freeze", freeze);
     owned(channel) *ch = channel_open(s, FRAME_GET, buffer_bytes(&fields), err);
-    bool packed = ch && pack_frames(tar, ch, err);
+    bool packed = ch && pack_frames(tar, ch, most, err);
     if (p.failed)
         *err = p.cause;
     /* Freeing the archive would pad and end it, and so make half of one look whole. */

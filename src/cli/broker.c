@@ -56,6 +56,16 @@ int command_warm(char **argv)
     return remarks_conclude(result, f.json);
 }
 
+static void print_capacity(const cJSON *capacity)
+{
+    printf("capacity  %.0f of %.0f calls, with %s of %s\n", json_number(capacity, "running", 0),
+           json_number(capacity, "calls", 0),
+           format_size(json_count(capacity, "memory_taken")).text,
+           format_size(json_count(capacity, "memory")).text);
+    printf("queue     %.0f of %.0f, and %.0f refused\n", json_number(capacity, "queued", 0),
+           json_number(capacity, "queue", 0), json_number(capacity, "refused", 0));
+}
+
 static void print_status(const cJSON *status)
 {
     static const column columns[] = {
@@ -74,6 +84,7 @@ static void print_status(const cJSON *status)
     printf("engine    %s\n", engine ? engine : "none found");
     printf("runs      %.0f, with %.0f under way\n", json_number(status, "runs", 0),
            json_number(status, "active", 0));
+    print_capacity(json_get(status, "capacity"));
     printf("sessions  %.0f live\n", json_number(status, "sessions", 0));
     if (cJSON_GetArraySize(json_get(status, "pools")) > 0) {
         puts("");
@@ -86,7 +97,7 @@ int command_status(char **argv)
     static const command_line line = {
         .usage = "status [--json]",
         .description =
-            "Shows the broker, its pool and how many sessions are live. It starts nothing.",
+            "Shows the broker, its load, its pool and its live sessions. It starts nothing.",
         .options = {json_option},
     };
     scoped(flags) f = {0};

@@ -126,6 +126,7 @@ static cJSON *run_next(execution *x)
 {
     uint64_t started = clock_us();
     cJSON *result = perform_next(x);
+    request_refer_to_operator(x->request, result);
     metrics_count_run(x->request->tenant, json_string(result, "status"), clock_us() - started);
     if (json_get(x->body, "id"))
         json_set(result, "id", job_id(x->body));

@@ -7,6 +7,7 @@
 #include "base/file.h"
 #include "base/paths.h"
 #include "base/result.h"
+#include "base/text.h"
 #include "http/brokers.h"
 
 static const char json_type[] = "application/json";
@@ -134,18 +135,34 @@ static unsigned status_of(error_code code)
     }
 }
 
+void request_refer_to_operator(const request *r, cJSON *result)
+{
+    error err;
+    if (result_check(result, &err) || !r->tenant)
+        return;
+    if (status_of(err.code) != MHD_HTTP_INTERNAL_SERVER_ERROR && err.code != ERROR_NO_ENGINE &&
+        !text_ends_with(err.message, "`"))
+        return;
+    say("tenant %s: %s", r->tenant->name, err.message);
+    char *remedy = strrchr(err.message, ';');
+    if (remedy)
+        *remedy = '\0';
+    result_set_error(result, &err);
+}
+
 void reply_result(request *r, const cJSON *result)
 {
     error err;
     unsigned status = result_check(result, &err) ? MHD_HTTP_OK : status_of(err.code);
-    if (status == MHD_HTTP_INTERNAL_SERVER_ERROR && r->tenant)
-        say("tenant %s: %s", r->tenant->name, err.message);
     reply_text(r, status, json_type, json_format(result));
+    if (status != MHD_HTTP_OK && err.code == ERROR_OVERLOADED)
+        MHD_add_response_header(r->reply, MHD_HTTP_HEADER_RETRY_AFTER, "1");
 }
 
 void reply_error(request *r, const error *err)
 {
     owned(cJSON) *result = result_from_error(err);
+    request_refer_to_operator(r, result);
     reply_result(r, result);
 }
 

@@ -55,6 +55,9 @@ void reply_with(request *r, unsigned status, const char *type, struct MHD_Respon
 void reply_text(request *r, unsigned status, const char *type, char *text);
 void reply_json(request *r, const cJSON *value);
 void reply_empty(request *r);
+/* Gives the operator an error that only the operator can mend, and takes from `result` the remedy,
+ * which needs the server's command line. */
+void request_refer_to_operator(const request *r, cJSON *result);
 /* The status follows from the result's `error`. */
 void reply_result(request *r, const cJSON *result);
 void reply_error(request *r, const error *err);

@@ -4,6 +4,8 @@
 #include "base/text.h"
 #include "profile/internal.h"
 
+enum { LONGEST_WAIT_MS = 24 * 60 * 60 * 1000 };
+
 const char *system_config_folder = "/etc/ctrun";
 
 static bool check_container_backend(const char *name, error *err)
@@ -20,6 +22,11 @@ static const field config_fields[] = {
     {KEY(images, FIELD_LIST)},
     {KEY(backend, FIELD_TEXT), .check = check_container_backend},
     {KEY(registry, FIELD_TEXT), .check = check_image},
+    {KEY(capacity.calls, FIELD_COUNT), .least = 1, .most = 2048},
+    {KEY(capacity.memory, FIELD_SIZE), .least = 16 * MIB, .most = MIB * GIB},
+    {KEY(capacity.queue, FIELD_COUNT), .least = 1, .most = 4096},
+    {"capacity.wait", FIELD_DURATION, offsetof(config, capacity.wait_ms), .least = 1,
+     .most = LONGEST_WAIT_MS},
     {0},
 };
 static const schema config_schema = {config_fields, sizeof(config), NULL};

@@ -33,6 +33,7 @@ typedef struct {
     char *default_profile, *ceiling, *registry;
     char *backend;
     strlist images; /* patterns of those that may be named under the ceiling */
+    capacity capacity;
     origins origins;
 } config;
 

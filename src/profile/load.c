@@ -212,6 +212,12 @@ bool profile_load(profile *out, const char *config_folder, const char *reference
         return false;
 
     out->registry = xstrdup(CONFIGURED(registry)->registry);
+    out->capacity = (capacity){
+        .calls = CONFIGURED(capacity.calls)->capacity.calls,
+        .memory = CONFIGURED(capacity.memory)->capacity.memory,
+        .queue = CONFIGURED(capacity.queue)->capacity.queue,
+        .wait_ms = CONFIGURED(capacity.wait_ms)->capacity.wait_ms,
+    };
     if (text_equal(CONFIGURED(backend)->backend, backend_names[BACKEND_KUBERNETES]))
         out->container_backend = BACKEND_KUBERNETES;
     if (profile_settle(out, err))

@@ -31,6 +31,11 @@ typedef struct {
     char *url_env;  /* a variable of the sandbox to set to the local URL, or NULL */
 } credential_route;
 
+/* How much a broker takes on at once; docs/capacity.md has the keys. */
+typedef struct {
+    uint64_t calls, memory, queue, wait_ms;
+} capacity;
+
 /* The machine's and the user's. */
 enum { PROFILE_MOST_CEILINGS = 2 };
 
@@ -81,6 +86,7 @@ typedef struct {
     /* From config.yaml. */
     backend_kind container_backend; /* for tiers 3 and 4, where no profile names one */
     char *registry;                 /* or NULL */
+    capacity capacity;              /* 0 for what it leaves out */
     origins origins;
 } profile;
 

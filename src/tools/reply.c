@@ -166,11 +166,8 @@ static void put_files(buffer *out, cJSON *summary, const cJSON *result)
 static void gather_notes(strlist *notes, const cJSON *result)
 {
     const cJSON *notice;
-    cJSON_ArrayForEach (notice, json_get(result, "notices")) {
-        /* The model has no flags, and cannot raise a limit. */
-        const char *text = notice->valuestring, *remedy = strstr(text, "; raise ");
-        strlist_adopt(notes, xstrndup(text, remedy ? (size_t)(remedy - text) : MOST_LIST_BYTES));
-    }
+    cJSON_ArrayForEach (notice, json_get(result, "notices"))
+        strlist_adopt(notes, xstrndup(notice->valuestring, MOST_LIST_BYTES));
 
     const cJSON *blocked = json_get(result, "blocked_hosts");
     autofree char *hosts = json_format(blocked);

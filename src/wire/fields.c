@@ -42,7 +42,8 @@ void fields_put_error(buffer *out, const error *err)
     fields_put_text(out, "message", err->message);
 }
 
-/* Steps `rest` past the next field called `name`, and returns its value. */
+/* Steps `rest` past the next field called `name`, and returns its value. NULL is no field's name.
+ */
 static bytes next_named(bytes *rest, const char *name)
 {
     while (rest->size > 0) {
@@ -56,7 +57,7 @@ static bytes next_named(bytes *rest, const char *name)
 
         size_t whole = value_at + value.size + 1;
         *rest = (bytes){key + whole, rest->size - whole};
-        if (strcmp(key, name) == 0)
+        if (name && strcmp(key, name) == 0)
             return value;
     }
     return (bytes){0};
@@ -82,6 +83,12 @@ void fields_list(strlist *out, bytes fields, const char *name)
 {
     for (bytes value; (value = next_named(&fields, name)).data;)
         strlist_add(out, value.data);
+}
+
+bool fields_are_whole(bytes fields)
+{
+    next_named(&fields, NULL);
+    return fields.size == 0;
 }
 
 bool fields_check(bytes fields, error *err)

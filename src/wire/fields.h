@@ -21,5 +21,7 @@ bytes fields_get(bytes fields, const char *name);
 const char *fields_text(bytes fields, const char *name);
 uint64_t fields_number(bytes fields, const char *name);
 void fields_list(strlist *out, bytes fields, const char *name);
+/* Whether reading gets to the end. */
+bool fields_are_whole(bytes fields);
 /* True unless the fields hold an error, which is then copied to `err`. */
 bool fields_check(bytes fields, error *err);

@@ -20,7 +20,7 @@ class CtrunError(Exception):
         self.code = code
         self.message = message
         self.retry_after = retry_after
-        """After a 429 of the service, the seconds to wait. Nothing ran."""
+        """After a 429 or `overloaded` of the service, the seconds to wait. Nothing ran."""
 
     def __str__(self) -> str:
         return f"{self.message} [{self.code}]"

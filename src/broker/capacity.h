@@ -1,0 +1,18 @@
+/* How much the broker takes on at once: what config.yaml says, within what the machine has. */
+#pragma once
+
+#include "broker/plan.h"
+#include "broker/turnstile.h"
+
+/* Fills in the defaults, and keeps to the descriptors that this process may open. */
+capacity capacity_in_force(capacity configured);
+/* Past this many, a connection is refused without a thread. */
+size_t capacity_connections(void);
+
+/* Every call that uses a sandbox waits here. `session` is the one that it runs in, or NULL. */
+turn *capacity_await(caller *c, const plan *p, const void *session, error *err);
+
+/* For `ctrun status`. */
+cJSON *capacity_describe(const caller *c);
+
+uint64_t machine_memory(void);

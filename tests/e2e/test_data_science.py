@@ -104,3 +104,26 @@ def test_show_is_replaced_in_a_matplotlib_that_the_image_lacks(ctrun):
     ctrun.ok("exec", "-s", "pip", "-c", install, input=pyplot)
     code = "import matplotlib.pyplot as plt; print(plt.show.__doc__)"
     assert "figure-N.png" in ctrun.ok("exec", "-s", "pip", "-c", code)
+
+
+def test_c_libraries_end_as_usual_and_the_exit_code_is_kept(ctrun):
+    profile = ctrun.profile("ctypes", "pool: {size: 1, preload: [ctypes]}")
+    code = """
+import ctypes, sys
+libc = ctypes.CDLL(None)
+libc.strdup.restype = libc.fdopen.restype = ctypes.c_void_p
+libc.__cxa_atexit(libc.puts, ctypes.c_void_p(libc.strdup(b"handler")), None)
+libc.fputs(b"buffered", ctypes.c_void_p(libc.fdopen(2, b"w")))
+sys.exit(7)
+"""
+    ctrun.ok("warm", "-p", profile)
+    result = ctrun.json("exec", "-p", profile, "-c", code)
+    assert result["warm"] and result["exit_code"] == 7
+    assert (result["stdout"], result["stderr"]) == ("handler\n", "buffered")
+
+
+def test_a_call_in_a_session_leaves_no_process_behind(ctrun, numpy_only):
+    session = ("-p", numpy_only, "-s", "tidy")
+    ctrun.ok("warm", "-p", numpy_only)
+    group = ctrun.ok("exec", *session, "-c", "import os; print(os.getsid(0))")
+    assert group.strip() not in ctrun.ok("run", *session, "ps", "-eo", "sid=").split()

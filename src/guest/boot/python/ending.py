@@ -11,9 +11,10 @@ import sys
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from typing import Any
 
-    from modules import Imports, c_function, import_unseen
+    from modules import Imports, c_address, c_function, import_unseen
 
 gc = import_unseen("gc")
 # Before 3.10, a second import of atexit forgets the handlers of the first.
@@ -23,6 +24,7 @@ WEAK_REFERENCE = sys.modules["_weakref"].ref
 FILE_TYPES = {_io.TextIOWrapper, _io.BufferedWriter, _io.BufferedRandom, _io.FileIO}
 # Past this many allocations, a list of all objects could take the memory that a program has left.
 LARGE_HEAP = 2_000_000
+CLONE_VM = 0x100
 
 
 def is_unclosed_output(item: "Any") -> bool:
@@ -50,10 +52,34 @@ def objects_need_teardown(preloaded: "set[str]") -> bool:
     return any(has_last_act(item, preloaded) for item in items if type(item) in kinds)
 
 
+class PromptExit:
+    """Ends a process that holds large modules, without the wait for its memory to be freed.
+
+    The kernel reports an exit only after that, unless another process shares the memory. So one is
+    left behind, asleep, and the guest kills it with the rest of the sandbox.
+    """
+
+    def __init__(self) -> None:
+        self.finalize, self.clone, self.exit = map(c_function, ("__cxa_finalize", "clone", "exit"))
+        self.sleep, self.stack = c_address("sleep"), bytes(16384)
+        self.pid = os.getpid()
+        self.descriptors = len(os.listdir("/dev/fd")) - 2  # The guest's and the script's will go.
+
+    def __call__(self, status: int) -> None:
+        try:
+            # A copy's sandbox lives on, and a sleeper would keep what the program has left open.
+            if os.getpid() == self.pid and len(os.listdir("/dev/fd")) == self.descriptors:
+                self.finalize(0)  # The exit handlers of C, which should not meet the sleeper.
+                self.clone(self.sleep, id(self.stack) + len(self.stack), CLONE_VM, 1)
+        finally:
+            self.exit(status)  # The modules' C libraries may have buffers of their own.
+
+
 class Ending:
     def __init__(self, imports: "Imports") -> None:
         self.imports = imports
         self.status: int | None = None
+        self.exit: Callable[[int], None] = os._exit
         self.may_shorten = atexit._ncallbacks() == 0  # Earlier handlers would run after this one.
         atexit.register(self.shorten)
         gc.freeze()
@@ -62,6 +88,8 @@ class Ending:
         """Hides what is there so far from the collector, and from `objects_need_teardown`."""
         if any(is_unclosed_output(item) for item in gc.get_objects()):
             self.may_shorten = False
+        if self.imports.preloaded:
+            self.exit = PromptExit()
         gc.freeze()
 
     def expect(self, status: object) -> None:
@@ -94,7 +122,5 @@ class Ending:
         """Runs after the program's threads and its own exit handlers."""
         if self.status is None or not self.may_shorten or self.needs_teardown():
             self.allow_teardown()
-        elif self.imports.preloaded:
-            c_function("exit")(self.status)  # Their C libraries may have buffers of their own.
         else:
-            os._exit(self.status)
+            self.exit(self.status)

@@ -46,11 +46,16 @@ def import_unseen(name: str) -> "Any":
     return module
 
 
-def c_function(name: str) -> "Callable[..., int]":
-    """A function of the C library that takes integers, without the weight of ctypes itself."""
+def c_address(name: str) -> int:
     ctypes = import_unseen("_ctypes")
-    address = ctypes.dlsym(ctypes.dlopen(None), name)
-    return lambda *arguments: ctypes.call_function(address, arguments)
+    return ctypes.dlsym(ctypes.dlopen(None), name)  # type: ignore[no-any-return]
+
+
+def c_function(name: str) -> "Callable[..., int]":
+    """A function of the C library, of integers and addresses, without the weight of ctypes."""
+    ctypes, address = import_unseen("_ctypes"), c_address(name)
+    word = type("Word", (ctypes._SimpleCData,), {"_type_": "P"})
+    return lambda *arguments: ctypes.call_function(address, tuple(map(word, arguments)))
 
 
 def leading_imports(source: bytes) -> "list[bytes]":

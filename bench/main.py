@@ -1,36 +1,90 @@
-"""Prints a Markdown table for each suite. A suite is a file suite_NAME.py with a list CASES."""
+"""Runs the cases of each suite. A suite is a file suite_NAME.py with a list CASES."""
 
 import argparse
 import importlib
+import json
+import signal
+import sys
+import time
+import traceback
+from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Any
 
-from measure import HEADING, Settings, fresh_home
+from measure import BUILD, Record, Settings, fresh_home
+from publish import publish, table
+
+Case = Callable[[Settings, Path], Iterator[Any]]
+MOST_SECONDS = 600
 
 
-def main() -> None:
+def find_cases() -> dict[str, Case]:
+    """By SUITE.CASE."""
     files = sorted(Path(__file__).parent.glob("suite_*.py"))
-    suites = [file.stem.removeprefix("suite_") for file in files]
-    parser = argparse.ArgumentParser(
-        prog="bench/run", description="Times ctrun beside its baselines."
+    return {
+        f"{file.stem.removeprefix('suite_')}.{case.__name__}": case
+        for file in files
+        for case in importlib.import_module(file.stem).CASES
+    }
+
+
+def give_up(*_: object) -> None:
+    raise SystemExit(f"it has not ended in {MOST_SECONDS} s")
+
+
+def attempt(name: str, case: Case, settings: Settings) -> list[Record] | None:
+    """Prints the rows, those before a failure too."""
+    records, start, whole = [], time.monotonic(), False
+    signal.alarm(MOST_SECONDS)
+    try:
+        with fresh_home() as home:
+            for row in case(settings, home):
+                records.append(row.record())
+        whole = True
+    except (Exception, SystemExit):
+        traceback.print_exc()
+    signal.alarm(0)
+    verdict = "" if whole else ", FAILED"
+    print(
+        f"\n### {name} ({time.monotonic() - start:.0f} s{verdict})\n\n{table(records)}", flush=True
     )
-    parser.add_argument("names", nargs="*", metavar="SUITE[.CASE]", help=", ".join(suites))
+    return records if whole else None
+
+
+def main() -> int:
+    cases = find_cases()
+    parser = argparse.ArgumentParser(
+        prog="bench/run", description="Times ctrun beside its baselines.", epilog=" ".join(cases)
+    )
+    parser.add_argument("names", nargs="*", metavar="SUITE[.CASE]", help="all of them by default")
     parser.add_argument("--samples", type=int, default=100, help="for the quickest cases")
-    parser.add_argument("--humaneval", type=Path, help="HumanEval.jsonl.gz, for the batch suite")
+    parser.add_argument("--humaneval", type=Path, help="HumanEval.jsonl.gz, for batch.humaneval")
+    parser.add_argument("--resume", action="store_true", help="skip the cases that have a result")
+    parser.add_argument(
+        "--publish", action="store_true", help="rewrite the docs' tables and the chart"
+    )
     arguments = parser.parse_args()
     settings = Settings(arguments.samples, arguments.humaneval)
 
-    for name in arguments.names or suites:
-        suite, _, only = name.partition(".")
-        if suite not in suites:
-            parser.error(f"there is no suite {suite}")
-        module = importlib.import_module(f"suite_{suite}")
-        print(f"\n### {module.__doc__}\n\n{HEADING}", flush=True)
-        for case in module.CASES:
-            if only in ("", case.__name__):
-                with fresh_home() as home:
-                    for row in case(settings, home):
-                        print(row, flush=True)
+    def select(name: str) -> list[str]:
+        found = [case for case in cases if name in (case, case.partition(".")[0])]
+        return found or parser.error(f"there is no suite or case {name}")
+
+    wanted = [case for name in arguments.names or cases for case in select(name)]
+    store = BUILD / f"bench-{settings.samples}.json"
+    results = json.loads(store.read_text()) if store.exists() else {}
+    signal.signal(signal.SIGALRM, give_up)
+    for name in wanted:
+        if not (arguments.resume and results.get(name)):
+            results[name] = attempt(name, cases[name], settings)
+            store.write_text(json.dumps(results))
+
+    if arguments.publish:
+        publish(results, select)
+    if failed := [name for name in wanted if not results[name]]:
+        print("bench/run: these failed:", *failed, file=sys.stderr)
+    return bool(failed)
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())

@@ -8,28 +8,38 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
-BUILD = Path(os.environ.get("CTRUN_BUILD", Path(__file__).resolve().parents[1] / "build"))
+ROOT = Path(__file__).resolve().parents[1]
+BUILD = Path(os.environ.get("CTRUN_BUILD", ROOT / "build"))
 CTRUN = str(BUILD / "bin" / "ctrun")
 IMAGE = "ctrun/python"
+CODE = "print(6 * 7)"
 
 # The same caps on both sides.
 CAPS = ["--memory", "256m", "--cpus", "0.5"]
-LOCKED_DOWN = ["--network=none", "--read-only", "--tmpfs=/tmp:size=50m"]
-LOCKED_DOWN += ["--security-opt=no-new-privileges"]
+READ_ONLY = ["--read-only", "--tmpfs=/tmp:size=50m", "--security-opt=no-new-privileges"]
+LOCKED_DOWN = ["--network=none", *READ_ONLY]
 DOCKER_RUN = ["docker", "run", "--rm", *LOCKED_DOWN, *CAPS]
 
 Action = Callable[[], object]
+# What is kept of a row: its `cells` by column and, for the chart, its `medians`.
+Record = dict[str, Any]
 
 
 @dataclass
 class Settings:
     samples: int
     humaneval: Path | None
+
+    def share(self, percent: int) -> int:
+        """The samples for a slower case."""
+        return max(self.samples * percent // 100, 2)
 
 
 @dataclass
@@ -41,22 +51,24 @@ class Row:
     target: str
     met: bool
 
-    def __str__(self) -> str:
+    def record(self) -> Record:
         target = self.target if self.met else f"{self.target} (missed)"
-        return f"| {self.case} | {self.ours} | {self.baseline} | {self.result} | {target} |"
+        cells = [self.case, self.ours, self.baseline, self.result, target]
+        return {
+            "cells": dict(
+                zip(("Case", "ctrun", "Baseline", "Result", "Target"), cells, strict=True)
+            )
+        }
 
 
-HEADING = "| Case | ctrun | Baseline | Result | Target |\n|---|---|---|---|---|"
-
-
-def command(words: Sequence[str], expected: bytes = b"") -> Action:
-    """Runs a process to its end. A wrong answer stops the benchmark, however fast it came."""
+def spawn(words: Sequence[str], stdin: str | Path = os.devnull) -> Callable[[], bytes]:
+    """Runs a process to its end, with the least that Python can add, and gives its output."""
     path = shutil.which(words[0]) or words[0]
     environment = dict(os.environb)
 
-    def run() -> None:
+    def run() -> bytes:
         reader, writer = os.pipe()
-        streams = [(os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0)]
+        streams = [(os.POSIX_SPAWN_OPEN, 0, str(stdin), os.O_RDONLY, 0)]
         pid = os.posix_spawn(
             path,
             list(words),
@@ -66,11 +78,25 @@ def command(words: Sequence[str], expected: bytes = b"") -> Action:
         os.close(writer)
         output = b"".join(iter(lambda: os.read(reader, 1 << 16), b""))
         os.close(reader)
-        status = os.waitpid(pid, 0)[1]
-        if status != 0 or output != expected:
-            raise SystemExit(f"{words}: status {status}, output {output[:200]!r}")
+        if status := os.waitpid(pid, 0)[1]:
+            raise SystemExit(f"{str(words)[:400]}: status {status}, output {output[:200]!r}")
+        return output
 
     return run
+
+
+def checked(call: Callable[[], object], expected: object) -> Action:
+    """A wrong answer stops the case, however fast it came."""
+
+    def run() -> None:
+        if (answer := call()) != expected:
+            raise SystemExit(f"expected {expected!r:.200}, but got {answer!r:.200}")
+
+    return run
+
+
+def command(words: Sequence[str], expected: bytes = b"") -> Action:
+    return checked(spawn(words), expected)
 
 
 def pipeline(script: str, expected: bytes = b"") -> Action:
@@ -83,14 +109,29 @@ def seconds(action: Action) -> float:
     return time.perf_counter() - start
 
 
-def in_turns(actions: Sequence[Action], samples: int, pause: float = 0) -> list[list[float]]:
-    """Times each action in turn, so that all meet the same machine. The first round is dropped."""
+def in_turns(
+    actions: Sequence[Action],
+    samples: int | Sequence[int],
+    pause: float = 0,
+    settle: Action = lambda: None,
+) -> list[list[float]]:
+    """Times each action in turn, so that all meet the same machine, after a round that is dropped.
+    An action that is given fewer samples than the others sits some rounds out."""
+    counts = [samples] * len(actions) if isinstance(samples, int) else samples
+    rounds = max(counts)
     timings: list[list[float]] = [[] for _ in actions]
-    for _ in range(samples + 1):
-        for action, found in zip(actions, timings, strict=True):
-            time.sleep(pause)
-            found.append(seconds(action))
+    for turn in range(rounds + 1):
+        for action, count, found in zip(actions, counts, timings, strict=True):
+            if len(found) * rounds <= turn * count:
+                settle()
+                time.sleep(pause)
+                found.append(seconds(action))
     return [found[1:] for found in timings]
+
+
+def in_parallel(actions: Sequence[Action], callers: int = 4) -> float:
+    with ThreadPoolExecutor(callers) as threads:
+        return seconds(lambda: list(threads.map(lambda action: action(), actions)))
 
 
 def percentile(timings: Sequence[float], share: float) -> float:
@@ -110,15 +151,12 @@ def spread(timings: Sequence[float]) -> str:
     return f"{milliseconds(median(timings))} / {milliseconds(percentile(timings, 0.99))} ms"
 
 
+def times(ratio: float) -> str:
+    return f"{ratio:.{1 if ratio >= 10 else 2}f}×"
+
+
 def ratio_row(case: str, ours: str, baseline: str, ratio: float, target: float) -> Row:
-    return Row(
-        case,
-        ours,
-        baseline,
-        f"{ratio:.{1 if ratio >= 10 else 2}f}×",
-        f"{target:g}×",
-        ratio >= target,
-    )
+    return Row(case, ours, baseline, times(ratio), f"{target:g}×", ratio >= target)
 
 
 def latency_row(
@@ -149,6 +187,14 @@ def ctrun_json(*words: str) -> Any:
     return json.loads(output_of(CTRUN, *words))
 
 
+def await_pool() -> None:
+    """Returns once the broker has replaced what runs have used."""
+    while any(
+        pool["ready"] < pool["target"] for pool in ctrun_json("status", "--json").get("pools", [])
+    ):
+        time.sleep(0.03)
+
+
 def broker_memory(field: str = "VmRSS") -> float:
     """In MiB. VmHWM is the peak."""
     status = Path(f"/proc/{ctrun_json('status', '--json')['pid']}/status").read_text()
@@ -157,16 +203,19 @@ def broker_memory(field: str = "VmRSS") -> float:
 
 def write_profile(name: str, body: str, extends: str = "code-exec") -> list[str]:
     """Returns the flags that select it."""
-    path = Path(os.environ["CTRUN_HOME"], f"{name}.yaml")
+    path = Path(os.environ["CTRUN_HOME"], "config/profiles", f"{name}.yaml")
+    path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(f"version: 1\nextends: {extends}\n{body}\n")
-    return ["-p", str(path)]
+    return ["-p", name]
 
 
 @contextmanager
 def fresh_home() -> Iterator[Path]:
     """A broker of the benchmark's own, and a folder for its files."""
-    with tempfile.TemporaryDirectory(prefix="ctrun-bench-") as home:
-        os.environ["CTRUN_HOME"] = home
+    with (
+        tempfile.TemporaryDirectory(prefix="ctrun-bench-") as home,
+        patch.dict(os.environ, CTRUN_HOME=home),
+    ):
         try:
             yield Path(home)
         finally:
@@ -174,8 +223,9 @@ def fresh_home() -> Iterator[Path]:
 
 
 @contextmanager
-def running_container(*flags: str, image: str = IMAGE) -> Iterator[str]:
-    container = output_of("docker", "run", "-d", "--rm", *LOCKED_DOWN, *flags, image, "sleep", "1h")
+def running_container(*flags: str, network: str = "none") -> Iterator[str]:
+    flags = (*READ_ONLY, f"--network={network}", *flags)
+    container = output_of("docker", "run", "-d", "--rm", *flags, IMAGE, "sleep", "1h")
     try:
         yield container
     finally:

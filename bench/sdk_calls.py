@@ -12,27 +12,25 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from ctrun import AsyncSession, Client, Service, Session
 from ctrun.inspect_ai import CtrunSandboxEnvironment
 from inspect_ai._util.error import PrerequisiteError
 from inspect_ai.util._sandbox.docker.docker import DockerSandboxEnvironment
+from interfaces import Job, Sdk, SdkOverHttp, Service
 from llm_sandbox import SandboxSession
 from llm_sandbox.pool import PoolConfig, create_pool_manager
 from measure import (
-    CTRUN,
+    CODE,
     IMAGE,
     Action,
     Row,
+    checked,
     command,
     in_turns,
     latency_row,
-    median,
     output_of,
-    spread,
 )
 
 HOME = Path(os.environ["CTRUN_HOME"])
-CODE = "print(6 * 7)"
 ECHO = ["echo", "42"]
 PAUSE = 0.02
 
@@ -54,42 +52,13 @@ COMPOSE_SERVICE = {
 }
 
 
-def checked(call: Callable[[], Any]) -> Action:
-    def run() -> None:
-        if (result := call()).stdout != "42\n":
-            raise SystemExit(f"a wrong answer: {result}")
-
-    return run
-
-
-def http_session(held: ExitStack) -> Session:
-    token = output_of(CTRUN, "serve", "token", "add", "bench", "--rate", "1000/s")
-    words = [CTRUN, "serve", "--listen", "127.0.0.1:0"]
-    server = held.enter_context(subprocess.Popen(words, stderr=subprocess.PIPE, text=True))
-    held.callback(server.terminate)
-    assert server.stderr
-    client = held.enter_context(Client(Service(server.stderr.readline().split()[-1], token)))
-    return client.session("bench")
-
-
-def overhead(held: ExitStack, samples: int) -> Iterator[Row]:
-    local, remote = Client().session("bench"), http_session(held)
-    awaited, loop = AsyncSession(local), held.enter_context(asyncio.Runner()).get_loop()
-    calls = {
-        "A command in a session, through the SDK": lambda: local.run(ECHO),
-        "The same, awaited": lambda: loop.run_until_complete(awaited.run(ECHO)),
-        "The same, over HTTP": lambda: remote.run(ECHO),
-    }
-    process = command([CTRUN, "run", "-s", "bench", *ECHO], b"42\n")
-    bare, *timings = in_turns([process, *map(checked, calls.values())], samples, PAUSE)
-    for case, ours in zip(calls, timings, strict=True):
-        added = (median(ours) - median(bare)) * 1000
-        baseline = f"`ctrun run` {spread(bare)}"
-        yield Row(case, spread(ours), baseline, f"{added:+.2f} ms", "under +1 ms", added < 1)
+def answering(call: Callable[[], Any]) -> Action:
+    return checked(lambda: call().stdout, "42\n")
 
 
 def llm_sandbox(held: ExitStack, samples: int) -> Iterator[Row]:
-    local, remote = Client().session("bench"), http_session(held)
+    service = Service(held)
+    local, remote = Sdk("code-exec", "bench"), SdkOverHttp(held, service, "code-exec", "bench")
     theirs = held.enter_context(SandboxSession(**LLM_SANDBOX))
     pool = create_pool_manager(config=PoolConfig(min_pool_size=1, max_pool_size=1), **LLM_SANDBOX)
     held.callback(pool.close)
@@ -98,13 +67,9 @@ def llm_sandbox(held: ExitStack, samples: int) -> Iterator[Row]:
         with SandboxSession(pool=pool, lang="python") as borrowed:
             return borrowed.run(CODE)
 
-    calls = [
-        lambda: local.exec(CODE),
-        lambda: remote.exec(CODE),
-        lambda: theirs.run(CODE),
-        borrowing,
-    ]
-    *ours, in_session, pooled = in_turns([checked(call) for call in calls], samples, PAUSE)
+    actions = [checked(way.run(Job(code=CODE)), b"42\n") for way in (local, remote)]
+    actions += [answering(lambda: theirs.run(CODE)), answering(borrowing)]
+    *ours, in_session, pooled = in_turns(actions, [samples] * 2 + [samples // 10 + 2] * 2, PAUSE)
     for way, timings in zip(("the command", "HTTP"), ours, strict=True):
         case = f"A script in a session, over {way}"
         yield latency_row(case, timings, "llm-sandbox's open session", in_session, 20)
@@ -122,7 +87,7 @@ def inspect(held: ExitStack, samples: int) -> Iterator[Row]:
         held.callback(lambda: loop.run(provider.task_cleanup("bench", config, True)))
         made = loop.run(provider.sample_init("bench", config, {}))
         held.callback(lambda: loop.run(provider.sample_cleanup("bench", config, made, False)))
-        return lambda words: checked(lambda: loop.run(made["default"].exec(words)))
+        return lambda words: answering(lambda: loop.run(made["default"].exec(words)))
 
     ours = start(CtrunSandboxEnvironment, None)
     try:
@@ -136,7 +101,9 @@ def inspect(held: ExitStack, samples: int) -> Iterator[Row]:
         name, theirs = "`docker compose exec` alone", compose_exec(held, compose_file)
 
     for case, words in [("a command", ECHO), ("`python3 -c`", ["python3", "-c", CODE])]:
-        adapter, docker = in_turns([ours(words), theirs(words)], samples, PAUSE)
+        adapter, docker = in_turns(
+            [ours(words), theirs(words)], [samples, samples // 10 + 2], PAUSE
+        )
         yield latency_row(f"Inspect's `exec` of {case}", adapter, name, docker, 10)
 
 
@@ -167,7 +134,7 @@ def compose_exec(held: ExitStack, file: Path) -> Callable[[list[str]], Action]:
 
 
 if __name__ == "__main__":
-    cases = {case.__name__: case for case in (overhead, llm_sandbox, inspect)}
+    cases = {case.__name__: case for case in (llm_sandbox, inspect)}
     with ExitStack() as stack:
         for row in cases[sys.argv[1]](stack, int(sys.argv[2])):
             print(json.dumps(asdict(row)))

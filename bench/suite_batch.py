@@ -7,7 +7,6 @@ import subprocess
 import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from measure import (
@@ -19,18 +18,19 @@ from measure import (
     Settings,
     broker_memory,
     command,
+    in_parallel,
     output_of,
     ratio_row,
-    seconds,
 )
 
+Job = dict[str, object]
 
-def run_batch(home: Path, codes: Sequence[str], status: str, *flags: str) -> tuple[float, float]:
-    """Seconds from a stopped broker, and the peak MiB of the command and the broker."""
+
+def run_batch(home: Path, work: Sequence[Job], status: str, *flags: str) -> tuple[float, float]:
+    """Seconds from a stopped broker, and the peak MiB of the command and the broker. A job's `id`
+    is what it must print."""
     jobs = home / "jobs.jsonl"
-    jobs.write_text(
-        "".join(json.dumps({"id": n, "code": code}) + "\n" for n, code in enumerate(codes))
-    )
+    jobs.write_text("".join(json.dumps(job) + "\n" for job in work))
     output_of(CTRUN, "stop")
     with (home / "results.jsonl").open("w+") as results:
         start = time.perf_counter()
@@ -42,9 +42,9 @@ def run_batch(home: Path, codes: Sequence[str], status: str, *flags: str) -> tup
             time.sleep(0.02)
         spent = time.perf_counter() - start
         results.seek(0)
-        statuses = Counter(json.loads(line)["status"] for line in results)
-    if statuses != {status: len(codes)}:
-        raise SystemExit(f"batch {flags}: {statuses}")
+        answers = [(result["status"], result["stdout"]) for result in map(json.loads, results)]
+    if answers != [(status, job["id"]) for job in work]:
+        raise SystemExit(f"batch {flags}: {Counter(answers).most_common(3)}")
     return spent, peak + broker_memory("VmHWM")
 
 
@@ -54,31 +54,35 @@ def humaneval(settings: Settings, home: Path) -> Iterator[Row]:
     with gzip.open(settings.humaneval, "rt") as lines:
         tasks = [json.loads(line) for line in lines]
 
-    def programs(body: str | None = None) -> list[str]:
-        return [
+    def programs(body: str | None = None) -> list[Job]:
+        sources = (
             f"{t['prompt']}{body or t['canonical_solution']}\n{t['test']}\n"
             f"check({t['entry_point']})\n"
             for t in tasks
-        ]
+        )
+        return [{"id": "", "code": source} for source in sources]
 
-    runs = [command([*DOCKER_RUN, IMAGE, "python3", "-c", code]) for code in programs()]
-    with ThreadPoolExecutor(4) as callers:
-        docker = seconds(lambda: list(callers.map(lambda run: run(), runs)))
+    run_batch(home, programs("    return None\n"), "exit", "--reuse")
+    docker = in_parallel(
+        [command([*DOCKER_RUN, IMAGE, "python3", "-c", str(job["code"])]) for job in programs()]
+    )
     for case, flags, target in [
         ("a fresh container each", [], 1.4),
         ("`--reuse`", ["--reuse"], 20),
     ]:
         spent, _ = run_batch(home, programs(), "ok", *flags)
-        run_batch(home, programs("    return None\n"), "exit", *flags)
         baseline = f"four `docker run`s at a time {docker:.1f} s"
         yield ratio_row(f"HumanEval, {case}", f"{spent:.2f} s", baseline, docker / spent, target)
 
 
 def endurance(settings: Settings, home: Path) -> Iterator[Row]:
+    def job(n: int) -> Job:
+        work: Job = {"command": ["echo", str(n)]} if n % 10 else {"code": f"print({n})"}
+        return {"id": f"{n}\n", **work}
+
     few, many = settings.samples * 50, settings.samples * 500
     (short, short_peak), (long, long_peak) = (
-        run_batch(home, [f"print({n} * 2)" for n in range(count)], "ok", "--reuse")
-        for count in (few, many)
+        run_batch(home, [job(n) for n in range(count)], "ok", "--reuse") for count in (few, many)
     )
     rates, sizes = (many / long) / (few / short), long_peak / short_peak
     yield Row(

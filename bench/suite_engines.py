@@ -11,23 +11,22 @@ from unittest.mock import patch
 
 from measure import (
     CAPS,
+    CODE,
     CTRUN,
     DOCKER_RUN,
     IMAGE,
     Row,
     Settings,
+    await_pool,
     command,
     in_turns,
     latency_row,
     output_of,
-    write_profile,
 )
 
 # The engines are those of the tests, and need root.
 sys.path.append(str(Path(__file__).resolve().parents[1] / "tests" / "e2e"))
 private_engines = importlib.import_module("private_engines")
-
-CODE = "print(6 * 7)"
 
 
 @contextmanager
@@ -45,11 +44,10 @@ def private(name: str) -> Iterator[Path]:
 
 
 def compare(settings: Settings, flags: list[str], run: list[str]) -> list[list[float]]:
-    """The pause gives the pool time to replace what a run has used."""
-    output_of(CTRUN, "warm", *CAPS, *flags)
     ours = command([CTRUN, "exec", *CAPS, *flags, "-c", CODE], b"42\n")
     theirs = command([*run, IMAGE, "python3", "-c", CODE], b"42\n")
-    return [in_turns([action], settings.samples // 4, pause=1.5)[0] for action in (ours, theirs)]
+    samples = [settings.share(15), settings.share(5)]
+    return in_turns([ours, theirs], samples, pause=0.2, settle=await_pool)
 
 
 def podman(settings: Settings, _: Path) -> Iterator[Row]:
@@ -62,9 +60,7 @@ def podman(settings: Settings, _: Path) -> Iterator[Row]:
 
 def gvisor(settings: Settings, _: Path) -> Iterator[Row]:
     with private("gvisor"):
-        ours, theirs = compare(
-            settings, write_profile("gvisor", "runtime: runsc"), [*DOCKER_RUN, "--runtime=runsc"]
-        )
+        ours, theirs = compare(settings, ["-p", "hardened"], [*DOCKER_RUN, "--runtime=runsc"])
     yield latency_row("Warm run under gVisor", ours, "`docker run --runtime runsc`", theirs, 10)
 
 

@@ -2,7 +2,6 @@
 
 import shlex
 from collections.abc import Iterator
-from functools import partial
 from pathlib import Path
 
 import yaml  # type: ignore[import-untyped, unused-ignore]
@@ -12,12 +11,14 @@ from measure import (
     LOCKED_DOWN,
     Row,
     Settings,
+    await_pool,
     command,
     in_turns,
     latency_row,
     median,
     milliseconds,
     output_of,
+    write_profile,
 )
 
 CAPS = ["--memory", "512m", "--cpus", "1"]
@@ -60,17 +61,17 @@ def by_hand(name: str) -> list[str]:
 
 
 def one_line(settings: Settings, _: Path) -> Iterator[Row]:
-    samples = max(settings.samples // 10, 3)
-    start = median(in_turns([command([*DOCKER_RUN, IMAGE, "true"])], samples, pause=0.1)[0])
+    samples = [settings.share(5), settings.share(3)]
+    start = median(in_turns([command([*DOCKER_RUN, IMAGE, "true"])], samples[0])[0])
+    one_spare = write_profile("one-spare", "pool: {size: 1}")
     for name, code in PROGRAMS.items():
-        flags = [*CAPS, "--lang", name, "--pull", "never"]
+        flags = [*one_spare, *CAPS, "--lang", name, "--pull", "never"]
+        output_of(CTRUN, "warm", *flags)
         actions = [
             command([CTRUN, "exec", *flags, "-c", code], b"42\n"),
             command(by_hand(name), b"42\n"),
         ]
-        output_of(CTRUN, "warm", *flags)
-        actions.insert(1, partial(output_of, CTRUN, "warm", *flags))
-        ours, _refill, theirs = in_turns(actions, samples, pause=0.15)
+        ours, theirs = in_turns(actions, samples, pause=0.1, settle=await_pool)
         row = latency_row(
             f"Warm run, {name}", ours, "`docker run`", theirs, 20 if name == "javascript" else 2
         )

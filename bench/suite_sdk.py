@@ -1,4 +1,4 @@
-"""The Python SDK"""
+"""The Python SDK against other sandboxes"""
 
 import json
 import os
@@ -6,9 +6,7 @@ import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 
-from measure import BUILD, Row, Settings, output_of
-
-ROOT = Path(__file__).resolve().parents[1]
+from measure import BUILD, ROOT, Row, Settings, output_of
 
 
 def in_environment(case: str, settings: Settings) -> Iterator[Row]:
@@ -30,10 +28,6 @@ def in_environment(case: str, settings: Settings) -> Iterator[Row]:
     return (Row(**json.loads(line)) for line in rows.splitlines())
 
 
-def overhead(settings: Settings, _: Path) -> Iterator[Row]:
-    return in_environment("overhead", settings)
-
-
 def llm_sandbox(settings: Settings, _: Path) -> Iterator[Row]:
     return in_environment("llm_sandbox", settings)
 
@@ -42,4 +36,4 @@ def inspect(settings: Settings, _: Path) -> Iterator[Row]:
     return in_environment("inspect", settings)
 
 
-CASES = [overhead, llm_sandbox, inspect]
+CASES = [llm_sandbox, inspect]

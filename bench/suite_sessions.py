@@ -1,70 +1,54 @@
 """Sessions, files and data work"""
 
+import json
 import random
+import tarfile
 from collections.abc import Iterator
-from functools import partial
+from hashlib import sha256
+from io import BytesIO
 from pathlib import Path
 
 from measure import (
-    CAPS,
     CTRUN,
-    IMAGE,
     LOCKED_DOWN,
     Action,
     Row,
     Settings,
+    await_pool,
     broker_memory,
     ceiling_row,
     command,
+    in_parallel,
     in_turns,
     latency_row,
     output_of,
     pipeline,
     running_container,
-    seconds,
     slowdown_row,
     write_profile,
 )
 
-CODE = "print(6 * 7)"
 NUMPY = "import numpy; print(int(numpy.arange(10).sum()))"
 PLOT = "import matplotlib.pyplot as p; p.plot([1, 4, 9]); p.savefig('/tmp/p.png'); print('saved')"
 
 
-def calls(settings: Settings, _: Path) -> Iterator[Row]:
-    session = ["-s", "bench", *CAPS]
-    with running_container(*CAPS) as container:
-        actions = [
-            command([CTRUN, "run", *session, "echo", "42"], b"42\n"),
-            command(["docker", "exec", container, "echo", "42"], b"42\n"),
-            command([CTRUN, "exec", *session, "--repl", "-c", CODE], b"42\n"),
-            command([CTRUN, "exec", *session, "-c", CODE], b"42\n"),
-            command(["docker", "exec", container, "python3", "-c", CODE], b"42\n"),
-        ]
-        echo, docker_echo, cell, script, docker_python = in_turns(actions, settings.samples, 0.02)
-    yield latency_row("A command in a live session", echo, "`docker exec`", docker_echo, 20)
-    yield latency_row("A REPL cell", cell, "`docker exec python3`", docker_python, 20)
-    yield latency_row(
-        "A Python script in a live session", script, "`docker exec python3`", docker_python, 12
-    )
-
-
 def data_work(settings: Settings, _: Path) -> Iterator[Row]:
     caps = ["--memory", "1g", "--cpus", "1"]
-    shipped = ["-p", "data-science", *caps]
-    lean = [*write_profile("lean", "pool: {preload: [numpy]}", extends="data-science"), *caps]
+    shipped = [*write_profile("shipped", "pool: {size: 1}", "data-science"), *caps]
+    lean = [*write_profile("lean", "pool: {size: 1, preload: [numpy]}", "data-science"), *caps]
     docker = ["docker", "run", "--rm", *LOCKED_DOWN, *caps, "--env=HOME=/tmp", "ctrun/data-science"]
     for case, flags, code, answer, target in [
         ("Warm run that uses numpy, under `data-science`", shipped, NUMPY, b"45\n", 50),
         ("The same, with only numpy preloaded", lean, NUMPY, b"45\n", 50),
         ("Warm run that saves a plot", shipped, PLOT, b"saved\n", 8),
     ]:
-        actions: list[Action] = [
+        output_of(CTRUN, "warm", *flags)
+        actions = [
             command([CTRUN, "exec", *flags, "-c", code], answer),
-            partial(output_of, CTRUN, "warm", *flags),
             command([*docker, "python3", "-c", code], answer),
         ]
-        pooled, _refill, theirs = in_turns(actions, max(settings.samples // 10, 3), pause=0.2)
+        samples = [settings.share(5), settings.share(3)]
+        pooled, theirs = in_turns(actions, samples, pause=0.1, settle=await_pool)
         yield latency_row(case, pooled, "`docker run`", theirs, target)
 
 
@@ -94,7 +78,7 @@ def copying(settings: Settings, home: Path) -> Iterator[Row]:
             ("100 MiB out", copy_out),
             ("10,000 small files in", copy_in("small")),
         ]:
-            ours, theirs = in_turns(actions, 7, pause=0.1)
+            ours, theirs = in_turns(actions, settings.share(5), pause=0.1)
             yield latency_row(case, ours, "tar through `docker exec`", theirs, 1)
 
     write = ["sh", "-c", "echo x > small/1.txt || echo x > 1.txt"]
@@ -106,24 +90,52 @@ def copying(settings: Settings, home: Path) -> Iterator[Row]:
     )
 
 
-def scale(settings: Settings, _: Path) -> Iterator[Row]:
-    count = settings.samples * 20
+def multiply(original: Path, count: int) -> list[Path]:
+    """Copies of a saved session, as docs/sessions.md describes one, each with files of its own."""
+    record = json.loads((original / "session.json").read_text())
+    folders = [original.with_name(sha256(b"%d" % n).hexdigest()[:32]) for n in range(count)]
+    for n, folder in enumerate(folders):
+        folder.mkdir(0o700)
+        (folder / "session.json").write_text(json.dumps(record | {"name": str(n)}))
+        with tarfile.open(folder / "work.tar", "w", format=tarfile.GNU_FORMAT) as archive:
+            for name, content in files_of(n).items():
+                entry = tarfile.TarInfo(name)
+                entry.size = len(content)
+                archive.addfile(entry, BytesIO(content))
+    return folders
+
+
+def files_of(session: int) -> dict[str, bytes]:
+    return {"own": b"%d\n" % session, "long": random.Random(session).randbytes(40_000)}
+
+
+def saved_files(folder: Path) -> dict[str, bytes]:
+    with tarfile.open(folder / "work.tar") as archive:
+        return {e.name: file.read() for e in archive if (file := archive.extractfile(e))}
+
+
+def scale(settings: Settings, home: Path) -> Iterator[Row]:
+    """Every session is restored, changed and saved again. The last are timed, one by one."""
+    count, timed = settings.samples * 20, settings.samples
     no_pool = write_profile("no-pool", "pool: {size: 0}\nsession: {max: 64}")
+    output_of(CTRUN, "run", *no_pool, "-s", "original", "true")
+    output_of(CTRUN, "stop")
+    folders = multiply(next(home.glob("state/sessions/*/*/work.tar")).parent, count)
 
-    def shell(name: int, script: str, answer: str = "") -> float:
-        words = [CTRUN, "run", *no_pool, "-s", str(name), "sh", "-c", script]
-        return seconds(command(words, answer.encode()))
-
-    for n in range(count):
-        shell(n, f"mkdir d; echo {n} > d/own; seq {n} 9999 > long; cksum long > sum")
-    restores, colds = [], []
-    for n in range(count):
-        restores.append(shell(n, "cksum long | cmp - sum && cat d/own", f"{n}\n"))
-        if n % 20 == 0:
-            colds.append(seconds(command([CTRUN, "run", *no_pool, "--image", IMAGE, "true"])))
+    touches = [
+        command([CTRUN, "run", *no_pool, "-s", str(n), "cp", "own", "copy"]) for n in range(count)
+    ]
+    in_parallel(touches[timed + 1 :])
+    actions = [lambda: touches.pop(0)(), command([CTRUN, "run", *no_pool, "true"])]
+    restores, colds = in_turns(actions, [timed, settings.share(30)])
+    peak = broker_memory("VmHWM")
+    output_of(CTRUN, "stop")
+    for n, folder in enumerate(folders):
+        if saved_files(folder) != files_of(n) | {"copy": b"%d\n" % n}:
+            raise SystemExit(f"the files of session {n} are not intact")
     case = f"A restore among {count:,} sessions, 64 live, every file checked"
     yield slowdown_row(case, restores, "a cold run", colds, 1.5)
-    yield ceiling_row("The broker's peak meanwhile", broker_memory("VmHWM"), "MiB", 100)
+    yield ceiling_row("The broker's peak meanwhile", peak, "MiB", 100)
 
 
-CASES = [calls, data_work, copying, scale]
+CASES = [data_work, copying, scale]

@@ -2,6 +2,7 @@ go:
   aliases: [golang]
   extensions: [.go]
   images: [ctrun/go, "golang:1.24"]
+  sample: package main; import "fmt"; func main() { fmt.Print(1) }
   # ctrun/go has the standard library compiled. A lone file goes straight to the compiler and the
   # linker; `go build` gets links to the image's cache, since it must be able to write to its own.
   compile:

@@ -1,6 +1,7 @@
 java:
   extensions: [.java]
   images: [ctrun/java, "eclipse-temurin:21"]
+  sample: class Main { public static void main(String[] a) { System.out.print(1); } }
   file: "{name}.java"
   # javac insists that a file is named after its public class, so any other is compiled from a copy.
   # The JVM passes over the archive of classes where an image has none.

@@ -3,6 +3,7 @@ shell:
   extensions: [.sh, .bash]
   interpreters: [sh, bash, dash, ash]
   images: [ctrun/python, "python:3.13-slim"]
+  sample: echo 1
   # Outside /work, where `ls` or `git add -A` would find it.
   file: /tmp/ctrun-main.sh
   # Most scripts are written for bash, but small images have only sh.

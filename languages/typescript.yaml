@@ -3,6 +3,7 @@ typescript:
   extensions: [.ts, .mts, .cts]
   interpreters: [ts-node, tsx]
   images: [ctrun/node, "node:22-slim"]
+  sample: console.log(1)
   # Types are removed, not checked. esbuild makes CommonJS unless the code needs to be a module, as
   # with a top-level await. Without esbuild, Node 22 runs the source itself.
   compile:

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <sys/stat.h>
 
+#include "base/crypto.h"
 #include "policy/policy.h"
 #include "wire/fields.h"
 
@@ -92,6 +93,31 @@ void spec_boot(buffer *out, const profile *p, const language *lang)
     fields_put(out, "script", lang->boot.script);
 }
 
+void spec_program(buffer *out, const language *lang, bytes code)
+{
+    scoped(strlist) compile = {0}, run = {0};
+    language_expand(&compile, lang, &lang->compile, code);
+    language_expand(&run, lang, &lang->run, code);
+    fields_put_list(out, "compile", &compile);
+    fields_put_list(out, "run", &run);
+    if (compile.count > 0)
+        fields_put_text(out, "build_key", sha256_of(code).hex);
+    fields_put(out, "code", code);
+}
+
+/* A host's folder could keep the sandbox from being wiped afterwards. */
+static void build_rehearsal(buffer *out, const profile *p, const language *lang)
+{
+    if (!lang->sample || lang->boot.command.count > 0 ||
+        p->files.read.count + p->files.write.count > 0)
+        return;
+    scoped(strlist) env = {0};
+    spec_variables(&env, p, lang);
+    fields_put_list(out, "env", &env);
+    spec_program(out, lang, bytes_of(lang->sample));
+    fields_put_text(out, "file", lang->sample_file);
+}
+
 /* The CPU time that the cap would have allowed before the timeout. */
 void spec_limit_cpu_time(sandbox_spec *spec)
 {
@@ -113,6 +139,7 @@ void spec_build(sandbox_spec *out, broker *b, const profile *p, const language *
     build_hello(&out->hello, out->backend, p);
     build_shape(out, p);
     spec_boot(&out->boot, p, lang);
+    build_rehearsal(&out->rehearsal, p, lang);
 }
 
 void spec_add_packages(sandbox_spec *spec, const package_manager *m, const strlist *packages)
@@ -131,6 +158,7 @@ void spec_copy(sandbox_spec *out, const sandbox_spec *from)
     strlist_extend(&out->env, &from->env);
     buffer_append(&out->hello, from->hello.data, from->hello.size);
     buffer_append(&out->boot, from->boot.data, from->boot.size);
+    buffer_append(&out->rehearsal, from->rehearsal.data, from->rehearsal.size);
     buffer_append(&out->shape, from->shape.data, from->shape.size);
 }
 
@@ -140,6 +168,7 @@ void sandbox_spec_free(sandbox_spec *spec)
     strlist_free(&spec->env);
     buffer_free(&spec->hello);
     buffer_free(&spec->boot);
+    buffer_free(&spec->rehearsal);
     buffer_free(&spec->shape);
 }
 
@@ -153,5 +182,6 @@ bool spec_equal(const sandbox_spec *a, const sandbox_spec *b)
     return spec_same_shape(a, b) && text_equal(a->confinement.image_id, b->confinement.image_id) &&
            text_equal(a->confinement.layer.id, b->confinement.layer.id) &&
            bytes_equal(buffer_bytes(&a->hello), buffer_bytes(&b->hello)) &&
-           bytes_equal(buffer_bytes(&a->boot), buffer_bytes(&b->boot));
+           bytes_equal(buffer_bytes(&a->boot), buffer_bytes(&b->boot)) &&
+           bytes_equal(buffer_bytes(&a->rehearsal), buffer_bytes(&b->rehearsal));
 }

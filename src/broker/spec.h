@@ -8,10 +8,11 @@
 typedef struct {
     backend *backend;
     confinement confinement;
-    strlist env;  /* over the image's own */
-    buffer hello; /* fields of HELLO, less the environment */
-    buffer boot;  /* fields of BOOT; empty where the language has no booted interpreter */
-    buffer shape; /* equal for two specs that confine alike, whatever their images' ids */
+    strlist env;      /* over the image's own */
+    buffer hello;     /* fields of HELLO, less the environment */
+    buffer boot;      /* fields of BOOT; empty where the language has no booted interpreter */
+    buffer rehearsal; /* fields of the RUN in broker/rehearsal.h; may be empty */
+    buffer shape;     /* equal for two specs that confine alike, whatever their images' ids */
 } sandbox_spec;
 
 /* Leaves the image to be resolved. */
@@ -30,5 +31,7 @@ bool spec_equal(const sandbox_spec *a, const sandbox_spec *b);
 
 /* The fields of BOOT for `lang`. */
 void spec_boot(buffer *out, const profile *p, const language *lang);
+/* The fields of RUN that compile and run `code`, but for its file's name. */
+void spec_program(buffer *out, const language *lang, bytes code);
 /* The variables that the language and the profile add. */
 void spec_variables(strlist *out, const profile *p, const language *lang);

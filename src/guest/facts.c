@@ -1,10 +1,12 @@
 #include "guest/facts.h"
 
 #include <ifaddrs.h>
+#include <linux/magic.h>
 #include <mntent.h>
 #include <net/if.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
+#include <sys/statfs.h>
 #include <sys/statvfs.h>
 #include <sys/sysinfo.h>
 #include <unistd.h>
@@ -54,6 +56,9 @@ static void gather_mounts(buffer *out)
     for (size_t i = 0; i < COUNT(capped); i++)
         if (statvfs(capped[i][1], &system) == 0)
             fields_put_number(out, capped[i][0], (uint64_t)system.f_blocks * system.f_frsize);
+
+    struct statfs root;
+    fields_put_number(out, "own_cache", statfs("/", &root) == 0 && root.f_type == FUSE_SUPER_MAGIC);
 
     FILE *mounts = setmntent("/proc/self/mounts", "re");
     if (!mounts) {

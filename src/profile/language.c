@@ -46,6 +46,7 @@ static const field own_fields[] = {
     {KEY(file, FIELD_TEXT), .check = check_file_name},
     {KEY(compile, FIELD_LIST)},
     {KEY(run, FIELD_LIST)},
+    {KEY(sample, FIELD_TEXT)},
     {KEY(env, FIELD_ENV)},
     {KEY(boot.command, FIELD_LIST)},
     {KEY_AT("boot.script", FIELD_LIST, boot.script_names), .check = check_script},
@@ -74,6 +75,7 @@ void language_free(language *lang)
 {
     schema_free(lang, &language_schema);
     free(lang->name);
+    free(lang->sample_file);
     free((char *)lang->boot.script.data);
     *lang = (language){0};
 }
@@ -280,6 +282,7 @@ bool language_select(language *out, const char *config_folder, const char *name,
     }
     autofree char *pattern = out->file;
     out->file = expand(pattern, code);
+    out->sample_file = out->sample ? expand(pattern, bytes_of(out->sample)) : NULL;
     return true;
 }
 

@@ -26,6 +26,8 @@ typedef struct {
     /* In these, {file} is the source, {build} an empty folder, and {name} and {class} are as in
      * language_expand. The code's own arguments follow `run`. */
     strlist compile, run;
+    char *sample;           /* a small program for a waiting sandbox to run, or NULL */
+    char *sample_file;      /* as `file`, for that one */
     strlist env;            /* NAME=VALUE */
     resource_limits limits; /* those that it needs; 0 for the rest */
     language_boot boot;

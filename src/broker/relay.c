@@ -118,7 +118,7 @@ bool relay_run(relay *r, error *err)
                 return caller_fail_cancelled(c, err);
             relay_stop(r);
         }
-        if (!pass_to_guest(r, err) || !await_either(r, err))
+        if (!pass_to_guest(r, err) || (!c->gone && !await_either(r, err)))
             return false;
     }
     return true;

@@ -251,7 +251,7 @@ static const char *detect(const document *users, const char *file, bytes code, e
         list_names(&names, users);
         autofree char *all = strlist_join(&names, ", ");
         fail(err, ERROR_LANGUAGE,
-             "cannot tell the language of %.200s from its name or a #! line; give --lang, one of: "
+             "cannot tell the language of %.200s from its name or a #! line; name one of: "
              "%s",
              file ? file : "the code", all);
     }

@@ -3,6 +3,7 @@
 import contextlib
 import getpass
 import json
+import os
 import signal
 from concurrent.futures import ThreadPoolExecutor
 
@@ -144,6 +145,50 @@ def test_quotas_hold_under_concurrent_calls_and_across_restarts(new_ctrun):
         assert tenant.exec(code="1", session=second).failure == (403, "quota")
         assert tenant.delete(first).status == 204
         assert tenant.sh("ls", session=second) == "f\n"
+
+
+def test_what_a_program_writes_is_bounded_and_counted_at_the_latest_when_saved(new_ctrun):
+    ctrun = new_ctrun()
+    with Service(ctrun) as service:
+        tenant = service.tenant(
+            "a", "--stored", "1m", "-p", ctrun.profile("small", "limits: {disk: 2m}")
+        )
+        # It writes during a call whose end is never reported.
+        tenant.sh("mkfifo /tmp/go; (cat /tmp/go; yes > big; touch /tmp/full) &", session="s")
+        waiting = "echo > /tmp/go; until [ -e /tmp/full ]; do sleep .01; done; echo; sleep 99"
+        call = tenant.start(command=waiting, session="s", stream=True)
+        assert b"stdout" in call.getresponse().readline()
+        assert tenant.sessions()["s"]["disk_bytes"] == 0
+        os.kill(ctrun.json("status")["pid"], signal.SIGKILL)
+
+        wait_until(lambda: tenant.sessions()["s"]["state"] == "saved")
+        assert tenant.sessions()["s"]["disk_bytes"] == 2048 * KIB
+        assert tenant.exec(code="1", session="s").failure == (403, "quota")
+
+
+def test_a_tenant_is_given_no_remedy_that_needs_the_command_line(new_ctrun):
+    ctrun = new_ctrun()
+    with Service(ctrun) as service:
+        tenant = service.tenant("a", "-p", "code-exec", "-p", "multi-user")
+        slow = tenant.exec(command="sleep 99", timeout="50ms").json
+        assert slow["notices"] == ["timed out after 50ms"]
+        for reply in (
+            tenant.get("nowhere", "f"),
+            tenant.exec(command="true", repl=True, session="s"),
+            tenant.exec(code="1", profile="multi-user"),
+            tenant.exec(code="#!/usr/bin/perl"),
+        ):
+            message = reply.json["error"]["message"]
+            assert "--" not in message and "`" not in message
+
+
+@pytest.mark.no_target
+def test_the_operator_alone_is_told_how_to_mend_the_engine(new_ctrun, tmp_path):
+    with Service(new_ctrun(DOCKER_HOST=f"unix://{tmp_path}/none")) as service:
+        reply = service.tenant("a").exec(code="1")
+        assert reply.failure == (503, "engine_unavailable")
+        assert "DOCKER_HOST" not in reply.json["error"]["message"]
+        assert b"point DOCKER_HOST" in service.process.stderr.readline()
 
 
 def test_busy_and_slow_clients_keep_nobody_else_out(service):

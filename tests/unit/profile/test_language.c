@@ -45,8 +45,8 @@ TEST(the_name_comes_first_then_the_extension_then_the_first_line)
         assert_string_equal(lang.name, cases[i][3]);
     }
     assert_refused(choose(&lang, "pyhton", NULL, ""), ERROR_LANGUAGE, "did you mean \"python\"?");
-    assert_refused(choose(&lang, NULL, "notes.txt", "x"), ERROR_LANGUAGE, "give --lang");
-    assert_refused(choose(&lang, NULL, NULL, "#!/usr/bin/perl"), ERROR_LANGUAGE, "give --lang");
+    assert_refused(choose(&lang, NULL, "notes.txt", "x"), ERROR_LANGUAGE, "name one of");
+    assert_refused(choose(&lang, NULL, NULL, "#!/usr/bin/perl"), ERROR_LANGUAGE, "name one of");
 }
 
 TEST(a_users_table_adds_rows_and_changes_keys)
@@ -64,7 +64,7 @@ TEST(a_users_table_adds_rows_and_changes_keys)
     assert_true(strlist_has(&lang.images, "ctrun/python"));
     assert_true(strlist_get(&lang.env, "A") && strlist_get(&lang.env, "PYTHONDONTWRITEBYTECODE"));
     assert_true(lang.boot.command.count == 0 && !lang.boot.repl);
-    assert_refused(choose(&lang, NULL, "a.py", ""), ERROR_LANGUAGE, "give --lang");
+    assert_refused(choose(&lang, NULL, "a.py", ""), ERROR_LANGUAGE, "name one of");
 }
 
 TEST(a_mistake_in_any_row_is_refused)

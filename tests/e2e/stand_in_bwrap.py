@@ -21,6 +21,16 @@ SECCOMP, PRCTL, INOTIFY_INIT1 = CALLS[platform.machine()]
 LANDLOCK_CREATE_RULESET = 444
 PR_SET_DUMPABLE = 4
 STDERR, HELLO, READY, RUN = 3, 15, 16, 20
+# The facts of a guest that has every protection.
+PROTECTIONS = [
+    "uid",
+    "no_capabilities",
+    "no_new_privileges",
+    "shielded",
+    "seccomp",
+    "landlock",
+    "no_children",
+]
 
 
 def stub_calls(*stubs):
@@ -86,16 +96,7 @@ class Liar:
         return [(name, value) for name, value in fields if name in ("version", "env")]
 
     def ready(self, fields):
-        granted = [
-            "uid",
-            "no_capabilities",
-            "no_new_privileges",
-            "shielded",
-            "seccomp",
-            "landlock",
-            "no_children",
-        ]
-        return [fields[0], *self.claims.items(), *((name, 1) for name in granted)]
+        return [fields[0], *self.claims.items(), *((name, 1) for name in PROTECTIONS)]
 
     def run(self, fields):
         dropped = ("timeout_ms", "proxy", "cpu_seconds")

@@ -22,6 +22,15 @@ foreach(source IN LISTS e2e_tests)
                        ENVIRONMENT CTRUN_BUILD=${PROJECT_BINARY_DIR})
 endforeach()
 
+# release/ holds the manual and what else is installed against the programs. The sanitizers would
+# learn nothing there that e2e/ does not show them.
+if(NOT CTRUN_SANITIZE)
+  add_test(NAME release COMMAND /usr/bin/python3 -m pytest -q -p no:cacheprovider -p ctrun_fixtures
+                                ${CMAKE_CURRENT_SOURCE_DIR}/release)
+  set_tests_properties(release PROPERTIES LABELS release TIMEOUT 600
+    ENVIRONMENT "CTRUN_BUILD=${PROJECT_BINARY_DIR};PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR}/e2e")
+endif()
+
 option(CTRUN_FUZZ "Build the fuzzers; scripts/test-fuzz has the compiler and flags" OFF)
 if(CTRUN_FUZZ)
   add_subdirectory(fuzz)

@@ -1,0 +1,3 @@
+version: 1
+limits:
+  memroy: 1g

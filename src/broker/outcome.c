@@ -45,7 +45,7 @@ static const char *judge(caller *c, const outcome *o, const resource_limits *lim
 {
     bytes exited = buffer_bytes(&o->exited);
     uint64_t exit_code = fields_number(exited, "exit_code") & 0xff;
-    uint64_t signal = fields_number(exited, "signal") & 0x7f;
+    uint64_t signal = o->starved ? SIGKILL : fields_number(exited, "signal") & 0x7f;
     bool compiling = fields_number(exited, "compiling");
 
     if (o->overflowed) {
@@ -72,7 +72,7 @@ static const char *judge(caller *c, const outcome *o, const resource_limits *lim
 
     json_set_number(c->result, signal ? "signal" : "exit_code",
                     (double)(signal ? signal : exit_code));
-    if (ran_out_of_memory(c, exited, exit_code, signal)) {
+    if (o->starved || ran_out_of_memory(c, exited, exit_code, signal)) {
         caller_warn(c, "out of memory at %s%s", format_size(limits->memory).text,
                     caller_remedy(c, "; raise it with --memory"));
         return "oom";
@@ -93,9 +93,9 @@ bool outcome_report(caller *c, const outcome *o, const resource_limits *limits, 
 
     if (o->cancelled)
         return caller_fail_cancelled(c, err);
-    if (!complete)
+    if (!complete && !o->starved)
         return false;
-    if (o->exited.size == 0 && !o->overdue && !o->overflowed)
+    if (o->exited.size == 0 && !o->overdue && !o->overflowed && !o->starved)
         return fail(err, ERROR_PROTOCOL, "the sandbox's guest ended the run without a verdict");
     json_set_text(c->result, "status", judge(c, o, limits));
     return true;

@@ -9,6 +9,7 @@ typedef struct {
     buffer exited;   /* the fields of EXITED, if it came */
     bool overflowed; /* the output limit ended the run */
     bool overdue;    /* the guest missed its deadline */
+    bool starved;    /* the whole sandbox was killed at its memory cap */
     bool cancelled;
 } outcome;
 

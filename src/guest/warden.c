@@ -133,8 +133,10 @@ static void make_round(warden *w)
     if (c.count > 0)
         qsort(c.processes, c.count, sizeof *c.processes, larger_first);
     for (size_t i = 0; i < c.count && c.total > w->memory && c.processes[i].size > 0; i++) {
-        w->kills += kill(c.processes[i].pid, SIGKILL) == 0;
-        c.total -= c.processes[i].size;
+        /* One that is slow to die is still there in the next round. */
+        w->kills += kill(c.processes[i].pid, SIGKILL) == 0 && c.processes[i].pid != w->victim;
+        w->victim = c.processes[i].pid;
+        c.total -= MIN(c.total, c.processes[i].size);
     }
     free(c.processes);
 }

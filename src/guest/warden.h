@@ -3,12 +3,15 @@
  * would: it kills the largest processes. */
 #pragma once
 
+#include <sys/types.h>
+
 #include "guest/poller.h"
 
 typedef struct {
     uint64_t memory; /* the cap, or 0 where the kernel keeps it */
     bool on_gvisor;
     uint64_t last_round, kills;
+    pid_t victim; /* the latest */
     /* Under gVisor: the most that the sandbox has held, and how long it cannot reach the cap. */
     uint64_t peak, safe_ms;
 } warden;

@@ -101,10 +101,11 @@ def rootless_podman(_):
     yield {"DOCKER_HOST": url}
 
 
-def gvisor(folder):
+def gvisor(folder, **other_runtimes):
     """Docker, with gVisor as its default runtime."""
+    runsc = {"path": shutil.which("runsc"), "runtimeArgs": ["--network=none"]}
     settings = {
-        "runtimes": {"runsc": {"path": shutil.which("runsc"), "runtimeArgs": ["--network=none"]}},
+        "runtimes": {"runsc": runsc, **other_runtimes},
         "default-runtime": "runsc",
         "hosts": [f"unix://{folder}/socket"],
         "data-root": f"{folder}/root",

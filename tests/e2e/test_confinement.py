@@ -12,7 +12,7 @@ ACTS = {
     "write to the root": "open('/usr/planted', 'w')",
     "be root": "os.setuid(0)",
     "use a capability": "open('/tmp/f', 'w'); os.chown('/tmp/f', 1, 1)",
-    "gain privileges on exec": "assert 'NoNewPrivs:\\t0' in open('/proc/self/status').read()",
+    "gain privileges on exec": "assert ctypes.CDLL(None).prctl(39, 0, 0, 0, 0) == 0",
     "make a user namespace": "assert ctypes.CDLL(None).unshare(0x10000000) == 0",
     "fill /tmp": "[open(f'/tmp/{n}', 'wb').write(b'x' * (16 << 20)) for n in range(10)]",
     "fill /work": "[open(f'/work/{n}', 'wb').write(b'x' * (16 << 20)) for n in range(10)]",
@@ -23,7 +23,7 @@ ACTS = {
     "see the caller's variables": "os.environ['CALLERS_SECRET']",
     "read PID 1's memory": "open('/proc/1/mem', 'rb')",
     "take PID 1's stream": "open('/proc/1/fd/1', 'wb')",
-    "trace PID 1": "assert ctypes.CDLL(None).ptrace(0x4206, 1, 0, 0) == 0",
+    "trace PID 1": "assert ctypes.CDLL(None).ptrace(16, 1, 0, 0) == 0",
     "lower PID 1's limits": "resource.prlimit(1, resource.RLIMIT_NOFILE, (500, 500))",
     "point the OOM killer at PID 1": "open('/proc/1/oom_score_adj', 'wb', 0).write(b'900')",
 }
@@ -32,7 +32,7 @@ ACTS = {
 @pytest.fixture(scope="module")
 def unconfined():
     weakened = ["--network=host", "--security-opt=seccomp=unconfined", "--shm-size=1g"]
-    weakened += ["--security-opt=apparmor=unconfined"]
+    weakened += ["--security-opt=apparmor=unconfined", "--cap-add=SYS_PTRACE"]
     weakened += ["--tmpfs=/work", "--tmpfs=/tmp", "--env=CALLERS_SECRET=1"]
     container = docker("run", "-d", "--rm", *weakened, IMAGE, "sleep", "300").strip()
     yield container

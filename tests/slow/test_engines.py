@@ -36,7 +36,7 @@ def test_memory_cap_holds(engine, new_ctrun):
     assert ctrun.json("exec", "--memory=512m", *words)["stdout"] == "held\n"
     result = ctrun.json("exec", "--memory=200m", *words)
     assert result["stdout"] == ""
-    assert result["status"] == "oom" or result["error"]["code"] == "sandbox_lost"
+    assert result["status"] == "oom"
 
 
 def test_session_outlives_its_broker(engine, new_ctrun):

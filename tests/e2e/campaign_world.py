@@ -82,9 +82,17 @@ def small_image():
     """This machine's tools and Python, which take a tenth of the time of copying a whole image."""
     tools = ["sh", "sleep", "true", "cat", "cp", "ls", "tee", "wc", "md5sum"]
     library = Path(sysconfig.get_path("stdlib"))
-    files = [*map(shutil.which, tools), sys.executable, *library.glob("lib-dynload/_ctypes.*")]
-    files += re.findall(r"(/\S+) \(0x", subprocess.check_output(["ldd", *files], text=True))
-    command = ["tar", "--create", "--dereference", "--exclude=config-*", *set(files), library]
+    programs = [*map(shutil.which, tools), sys.executable]
+    needs = subprocess.check_output(["ldd", *programs, *library.glob("lib-dynload/_ctypes.*")])
+    files = [*programs, library, *set(re.findall(rb"(/\S+) \(0x", needs))]
+    command = [
+        "tar",
+        "--create",
+        "--dereference",
+        "--hard-dereference",
+        "--exclude=config-*",
+        *files,
+    ]
     return subprocess.run(command, capture_output=True, check=True).stdout
 
 

@@ -160,6 +160,7 @@ def test_what_a_program_writes_is_bounded_and_counted_at_the_latest_when_saved(n
         assert b"stdout" in call.getresponse().readline()
         assert tenant.sessions()["s"]["disk_bytes"] == 0
         os.kill(ctrun.json("status")["pid"], signal.SIGKILL)
+        wait_until(lambda: ctrun.json("status") == {"running": False})
 
         wait_until(lambda: tenant.sessions()["s"]["state"] == "saved")
         assert tenant.sessions()["s"]["disk_bytes"] == 2048 * KIB
@@ -188,7 +189,8 @@ def test_the_operator_alone_is_told_how_to_mend_the_engine(new_ctrun, tmp_path):
         reply = service.tenant("a").exec(code="1")
         assert reply.failure == (503, "engine_unavailable")
         assert "DOCKER_HOST" not in reply.json["error"]["message"]
-        assert b"point DOCKER_HOST" in service.process.stderr.readline()
+        service.process.terminate()
+        assert b"point DOCKER_HOST" in service.process.stderr.read()
 
 
 def test_busy_and_slow_clients_keep_nobody_else_out(service):

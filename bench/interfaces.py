@@ -17,6 +17,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
+from uuid import uuid4
 
 from measure import CTRUN, ROOT, output_of, spawn
 
@@ -161,13 +162,11 @@ class Service:
         held.callback(process.terminate)
         assert process.stderr
         self.port = int(process.stderr.readline().rsplit(b":", 1)[1])
-        self.tenants = 0
 
     def add_tenant(self, profile: str) -> str:
         """Returns its token."""
-        self.tenants += 1
         terms = ["--rate", "100000/s", "-p", profile]
-        return output_of(CTRUN, "serve", "token", "add", f"tenant-{self.tenants}", *terms)
+        return output_of(CTRUN, "serve", "token", "add", f"tenant-{uuid4().hex}", *terms)
 
 
 class Http(Interface):

@@ -9,7 +9,8 @@ from chart import draw
 from measure import ROOT, Record, output_of
 
 BLOCK = re.compile(r"^(<!-- bench: (.+?) -->\n).*?^(<!-- /bench -->)", re.MULTILINE | re.DOTALL)
-CHART = ROOT / "docs/speed.svg"
+CHART = "docs/speed.svg"
+CAPTION = "The median time of each feature through each interface, beside its baseline"
 # The rows of the README, by their case and how they begin.
 HEADLINES = [
     ("run.warm", "Warm run"),
@@ -57,14 +58,15 @@ def publish(results: dict[str, list[Record] | None], select: Callable[[str], lis
         return [record for case in cases for record in results[case] or []]
 
     def headlines() -> str:
-        CHART.write_text(draw([row["chart"] for row in records("features") if row["chart"]]))
+        charted = [row["chart"] for row in records("features") if row["chart"]]
+        (ROOT / CHART).write_text(draw(charted))
         rows = (
             {column: text for column, text in row["cells"].items() if column != "Target"}
             for case, beginning in HEADLINES
             for row in records(case)
             if row["cells"]["Case"].startswith(beginning)
         )
-        return table([{"cells": cells} for cells in rows])
+        return f"![{CAPTION}]({CHART})\n\n" + table([{"cells": cells} for cells in rows])
 
     def rewrite(block: re.Match[str]) -> str:
         special = {"machine": machine, "headlines": headlines}.get(block[2])
@@ -77,7 +79,7 @@ def publish(results: dict[str, list[Record] | None], select: Callable[[str], lis
                 file=sys.stderr,
             )
             return block[0]
-        return block[1] + content + block[3]
+        return f"{block[1]}\n{content}\n{block[3]}"
 
     for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
         page.write_text(BLOCK.sub(rewrite, page.read_text()))

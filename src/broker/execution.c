@@ -4,7 +4,6 @@
 #include <sys/param.h>
 
 #include "base/clock.h"
-#include "base/crypto.h"
 #include "broker/file_list.h"
 #include "broker/outcome.h"
 #include "broker/relay.h"
@@ -64,20 +63,11 @@ static void put_program(buffer *out, const caller *c, const plan *p)
     if (p->is_command)
         return;
 
-    bytes code = buffer_bytes(&c->code);
-    scoped(strlist) compile = {0}, run = {0};
-    language_expand(&compile, &p->language, &p->language.compile, code);
-    language_expand(&run, &p->language, &p->language.run, code);
-    fields_put_list(out, "compile", &compile);
-    fields_put_list(out, "run", &run);
-    if (compile.count > 0)
-        fields_put_text(out, "build_key", sha256_of(code).hex);
-
+    spec_program(out, &p->language, buffer_bytes(&c->code));
     bool repl = json_is_true(c->request, "repl");
     autofree char *file = repl ? NULL : execution_file_name(c, p);
     fields_put_text(out, "file", file);
     fields_put_number(out, "repl", repl);
-    fields_put(out, "code", code);
 }
 
 static bool put_interpreter(buffer *out, const caller *c, const plan *p, sandbox *s,

@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/process.h"
 #include "broker/capacity.h"
+#include "broker/rehearsal.h"
 #include "wire/fields.h"
 
 enum {
@@ -145,8 +146,8 @@ static void refill(pool *p, group *g)
     pthread_mutex_unlock(&p->lock);
     error err;
     owned(sandbox) *s = sandbox_start(p->broker, &g->spec, &err);
-    bool ready =
-        s && sandbox_boot(s, buffer_bytes(&g->spec.boot), &err) && sandbox_await_booted(s, &err);
+    bool ready = s && sandbox_boot(s, buffer_bytes(&g->spec.boot), &err) &&
+                 sandbox_await_booted(s, &err) && rehearse(s, &err);
     pthread_mutex_lock(&p->lock);
     g->starting--;
 

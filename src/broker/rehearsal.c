@@ -5,7 +5,7 @@
 #include "wire/fields.h"
 
 /* For each of compiling and running. */
-enum { PHASE_MS = 5000 };
+enum { PHASE_MS = 10000 };
 
 static bool run_sample(sandbox *s, error *err)
 {

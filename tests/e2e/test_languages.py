@@ -46,3 +46,22 @@ arithmetic:
     (ctrun.config / "languages.yaml").write_text(slow)
     hasty = ctrun.profile("hasty", "limits: {compile_timeout: 200ms}")
     assert ctrun.json("exec", "-p", hasty, script)["status"] == "compile_error"
+
+
+def test_a_waiting_sandbox_runs_the_sample_and_keeps_nothing_of_it(new_ctrun):
+    ctrun = new_ctrun()
+    ctrun.config.mkdir(exist_ok=True)
+    (ctrun.config / "languages.yaml").write_text("""
+shell:
+  sample: |
+    touch /work/left /tmp/left ~/left /dev/shm/left
+    setsid sleep 600 &
+    for n in {1..30}; do (:); done
+    echo noise; exit 1
+""")
+    code = "echo $$; stat -fc %T /; find /work /tmp /dev/shm -name left; pgrep sleep"
+    ctrun.ok("warm", "-p", ctrun.profile("one", "pool: {size: 1}"), "--lang", "shell")
+    result = ctrun.json("exec", "-p", "one", "--lang", "shell", "-c", code)
+    pid, root, *traces = result["stdout"].split()
+    assert result["warm"] and not traces and not result["files"] and result["stderr"] == ""
+    assert (int(pid) > 30) == root.startswith("fuse")

@@ -113,8 +113,8 @@ static bool check_kernel(const sandbox_spec *spec, bytes facts, bool vouched, er
     if (found == vouched)
         return true;
     return fail(err, ERROR_CONFINEMENT, "refusing to run: the %s sandbox %s", spec->backend->name,
-                found ? "is under gVisor, which ctrun can confine only on Docker, with a runtime "
-                        "whose program is named runsc and caps that the engine enforces"
+                found ? "is under gVisor, which needs Docker, a runtime whose program is named "
+                        "runsc, and the engine's word for the caps on memory, swap, CPU and pids"
                       : "is not under gVisor, though the engine calls its runtime runsc");
 }
 

@@ -188,6 +188,14 @@ static size_t capture_limit(const caller *c, const resource_limits *limits)
     return asked ? MIN(asked, limits->capture) : limits->capture;
 }
 
+/* Under gVisor, memory that the guest fails to hold back ends the guest too. */
+static bool was_starved(const sandbox *s, const error *failure)
+{
+    backend *engine = s->spec.backend;
+    return failure->code == ERROR_SANDBOX_LOST && s->stream->limits_vouched &&
+           engine->ran_out_of_memory(engine, s->stream->id);
+}
+
 static bool perform(caller *c, const plan *p, channel *ch, error *err)
 {
     const resource_limits *limits = &p->profile.limits;
@@ -209,6 +217,7 @@ static bool perform(caller *c, const plan *p, channel *ch, error *err)
     make_way_for_cells(&e);
     bool running = e.started && e.outcome.exited.size == 0;
     e.outcome.overdue = e.relay.overdue && running && !e.relay.stopped;
+    e.outcome.starved = !relayed && e.outcome.exited.size == 0 && was_starved(ch->sandbox, err);
     e.outcome.cancelled |= e.relay.stopped && !e.outcome.overflowed && e.outcome.exited.size == 0;
     bool judged =
         outcome_report(c, &e.outcome, limits, relayed || (e.relay.overdue && running), err);

@@ -16,7 +16,7 @@ stamped:
   compile:
     - sh
     - -ec
-    - 'sh -n $0; (echo "echo $(cat /proc/sys/kernel/random/uuid)"; cat $0) >$1/program'
+    - 'sh -n $0; (echo "echo $(date +%s%N)"; cat $0) >$1/program'
     - "{file}"
     - "{build}"
   run: [sh, "{build}/program"]

@@ -162,8 +162,8 @@ def test_a_job_cannot_reach_the_next_through_the_interpreter(ctrun):
         "os.kill(parent, signal.SIGINT)",
         "os.kill(parent, signal.SIGKILL)",
         "import builtins; builtins.mark = os.environ['MARK'] = '1'; os.umask(7); os.chdir('/')",
-        "open('/proc/self/mem', 'r+b')\n"
-        "try: open(f'/proc/{parent}/mem', 'r+b')\nexcept PermissionError: pass\nelse: exit(1)",
+        "open('/proc/self/mem', 'rb')\n"
+        "try: open(f'/proc/{parent}/mem', 'rb')\nexcept PermissionError: pass\nelse: exit(1)",
     ]
     jobs = [OBSERVE, *(job for act in tampering for job in (PARENT + act, OBSERVE))]
     results = run_batch(ctrun, jobs, "--reuse", "-j1")

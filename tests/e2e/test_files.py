@@ -39,7 +39,7 @@ def test_inputs_arrive_whole_with_their_modes(ctrun, here):
 
     done = shell(
         ctrun,
-        "stat -c %a a/empty; readlink a/link; rm a/link; cp -r a copy",
+        "find a/empty -printf '%m\\n'; readlink a/link; rm a/link; cp -r a copy",
         "-f",
         "a",
         "-o",

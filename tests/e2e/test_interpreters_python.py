@@ -54,7 +54,7 @@ import glob, os
 for folder in glob.glob("/proc/[0-9]*"):
     try:
         if "/dev/fd/4" in open(folder + "/cmdline").read():
-            print(folder == f"/proc/{os.getpid()}", os.access(folder + "/mem", os.W_OK))
+            print(folder == f"/proc/{os.getpid()}", os.access(folder + "/mem", os.R_OK))
     except OSError:
         pass
 """

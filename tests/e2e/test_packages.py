@@ -90,7 +90,7 @@ def test_installed_once_for_all_callers_and_then_used_offline(ctrun, index):
 def test_the_code_gets_them_read_only_and_no_credentials(ctrun):
     script = f"""\
 greet
-ls /opt/ctrun-packages/site/__pycache__/greeter.* | wc -l
+find /opt/ctrun-packages/site/__pycache__ -name 'greeter.*' | wc -l
 grep -c ' /opt/ctrun-packages [^ ]* ro' /proc/mounts
 {{ env; cat /proc/mounts; }} | grep -rs {PASSWORD[:-1]}[x] - /opt /tmp /work || echo clean
 """

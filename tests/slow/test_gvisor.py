@@ -1,6 +1,7 @@
 """What ctrun adds where gVisor is the kernel. These need root."""
 
 import shutil
+import signal
 import subprocess
 import tempfile
 from pathlib import Path
@@ -8,7 +9,7 @@ from pathlib import Path
 import pytest
 from batch_jobs import column, run_batch
 from engine_fixtures import refusal
-from harness import IMAGE, Ctrun
+from harness import IMAGE, Ctrun, docker, wait_until
 from private_engines import gvisor
 from test_batch_reuse import STUBBORN, WIPED, leave_then_look, seen
 from test_selftest import assert_passes
@@ -16,8 +17,8 @@ from test_selftest import assert_passes
 PRELUDE = """\
 import ctypes, fcntl, os, platform, signal, sys, time
 call = ctypes.CDLL(None).syscall
-arm = platform.machine() == "aarch64"
-TKILL, TGKILL, QUEUE, TGQUEUE, CLONE = (130, 131, 138, 240, 220) if arm else (200, 234, 129, 297, 56)
+NUMBERS = {"x86_64": (200, 234, 129, 297, 56), "aarch64": (130, 131, 138, 240, 220)}
+TKILL, TGKILL, QUEUE, TGQUEUE, CLONE = NUMBERS[platform.machine()]
 CLONE_PARENT = 0x8000
 queued = (ctypes.c_int * 32)(0, 0, -1)
 """
@@ -83,6 +84,27 @@ def test_a_session_outlives_a_call_that_ran_out_of_memory(ctrun):
     hog = "open('f', 'w').write('kept'); data = b'x' * (1 << 30)"
     assert ctrun.json("exec", "-s", "hog", "--memory=64m", "-c", hog)["status"] == "oom"
     assert ctrun.ok("run", "-s", "hog", "cat", "f") == "kept"
+
+
+def test_stop_saves_a_session_that_keeps_stopping_the_guest(ctrun):
+    script = "echo kept >f; while kill -STOP 1; do sleep 0.01; done &"
+    ctrun.ok("run", "-s", "pest", "sh", "-c", script)
+    ctrun.ok("stop")
+    result = ctrun.json("run", "-s", "pest", "cat", "f")
+    assert (result["session_state"], result["stdout"]) == ("restored", "kept\n")
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
+def test_a_signal_to_ctrun_removes_its_container(engine, ctrun, number):
+    def containers():
+        return set(docker("--host", engine, "ps", "-aq").split())
+
+    ctrun.ok("stop")
+    with ctrun.spawn("run", "--no-daemon", "sh", "-c", "echo up; sleep 99") as process:
+        process.stdout.readline()
+        assert containers()
+        process.send_signal(number)
+    wait_until(lambda: not containers())
 
 
 def test_memory_that_the_guest_cannot_see_ends_as_oom_too(ctrun):

@@ -22,8 +22,7 @@ static void check_identity(cJSON *report, const engine_traits *t)
 static const char *cgroup_remedy(const engine_traits *t)
 {
     if (t->is_rootless)
-        return "a rootless engine needs cgroup v2, and `Delegate=cpu memory pids` in a drop-in for "
-               "systemd's user@.service";
+        return ROOTLESS_REMEDY;
     return "boot with `systemd.unified_cgroup_hierarchy=1 cgroup_enable=memory swapaccount=1` on "
            "the kernel's command line";
 }
@@ -40,6 +39,12 @@ static void check_cgroups(cJSON *report, const engine_traits *t)
 
 static void check_limits(cJSON *report, const engine_traits *t)
 {
+    /* There it denies the caps on swap and CPU, whether or not it can enforce them. */
+    if (t->contact.is_podman && text_equal(info_text(t, "CgroupVersion"), "2")) {
+        report_add(report, "limits", FINDING_OK, NULL,
+                   "Podman cannot say, so each run checks them");
+        return;
+    }
     scoped(strlist) enforced = {0}, missing = {0};
     for (const engine_cap *cap = engine_caps; cap->name; cap++)
         strlist_add(engine_traits_enforce(t, cap) ? &enforced : &missing, cap->name);

@@ -199,6 +199,9 @@ static guest_link *launch(docker *self, const confinement *c, error *err)
 
 static void explain_failed_start(error *err, const confinement *c)
 {
+    /* crun says: controller `cpu` is not available */
+    const char *controller = strstr(err->message, "controller `");
+    const char *missing = controller ? strstr(controller, " is not available") : NULL;
     if (err->code != ERROR_ENGINE && err->code != ERROR_NOT_FOUND)
         return;
     if (c->runtime && strcasestr(err->message, "runtime") && strstr(err->message, c->runtime) &&
@@ -206,6 +209,10 @@ static void explain_failed_start(error *err, const confinement *c)
         fail(err, ERROR_CONFINEMENT,
              "the runtime \"%s\" is not available (%s); install it and register it with the engine",
              c->runtime, err->message);
+    else if (missing)
+        fail(err, ERROR_CONFINEMENT,
+             "the engine cannot enforce the limits without the cgroup %.*s; " ROOTLESS_REMEDY,
+             (int)(missing - controller), controller);
     else if (strstr(err->message, "bind source path does not exist"))
         fail(err, ERROR_ENGINE, "%s; folders under `files` must be on the engine's machine",
              err->message);

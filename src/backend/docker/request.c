@@ -192,6 +192,9 @@ void request_confine(cJSON *request, const confinement *c, const engine_traits *
     confine_files(request, c, user, traits->contact.is_podman);
     if (traits->contact.is_podman)
         undo_podman_defaults(host_config(request));
+    /* In a rootless engine's own mapping, the caller's ID stands for a subordinate one. */
+    if (traits->contact.is_podman && traits->is_rootless && user.uid != SANDBOX_UID)
+        json_set_text(host_config(request), "UsernsMode", "keep-id");
 }
 
 bytes request_seccomp_profile(void)

@@ -30,6 +30,10 @@ typedef struct {
 
 extern const engine_cap engine_caps[];
 
+#define ROOTLESS_REMEDY                                                                   \
+    "a rootless engine needs cgroup v2, and `Delegate=cpu memory pids` in a drop-in for " \
+    "systemd's user@.service"
+
 bool engine_traits_enforce(const engine_traits *t, const engine_cap *cap);
 /* A NULL runtime is the engine's default. */
 bool engine_traits_is_gvisor(const engine_traits *t, const char *runtime);

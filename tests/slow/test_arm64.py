@@ -1,6 +1,6 @@
 """The guest for arm64: that it builds, is picked for such an engine, and works under qemu-user.
 
-qemu-user has no seccomp, so the guest can start no program there.
+qemu-user has no seccomp, so the guest can start no program there; `scripts/test arm64` covers that.
 """
 
 import io

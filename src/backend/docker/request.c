@@ -171,8 +171,12 @@ static void confine_files(cJSON *request, const confinement *c, account user, bo
     }
 }
 
-static void undo_podman_defaults(cJSON *host)
+static void undo_podman_defaults(cJSON *request)
 {
+    /* Even a removal by force would send SIGTERM, which the guest ignores, and wait for 10 s. */
+    json_set_text(request, "StopSignal", "SIGKILL");
+
+    cJSON *host = host_config(request);
     /* Beside a read-only root, it would put a writable tmpfs with no cap at each of these. */
     json_set_text(json_get(host, "Tmpfs"), "/run", "ro");
     json_set_text(json_get(host, "Tmpfs"), "/var/tmp", "ro");
@@ -191,7 +195,7 @@ void request_confine(cJSON *request, const confinement *c, const engine_traits *
     cap_resources(host_config(request), &c->limits, traits);
     confine_files(request, c, user, traits->contact.is_podman);
     if (traits->contact.is_podman)
-        undo_podman_defaults(host_config(request));
+        undo_podman_defaults(request);
     /* In a rootless engine's own mapping, the caller's ID stands for a subordinate one. */
     if (traits->contact.is_podman && traits->is_rootless && user.uid != SANDBOX_UID)
         json_set_text(host_config(request), "UsernsMode", "keep-id");

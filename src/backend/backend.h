@@ -84,6 +84,9 @@ struct backend {
     guest_link *(*recover)(backend *self, const char *sandbox_id, error *err);
     /* Whether a lost sandbox was killed at its memory cap. Only where `limits_vouched`. */
     bool (*ran_out_of_memory)(backend *self, const char *sandbox_id);
+    /* Gives a sandbox whose guest is leaving a moment to go by itself, where that costs less than
+     * to destroy it. May be NULL. */
+    void (*await_exit)(backend *self, const char *sandbox_id);
     /* Returns once the sandbox is gone; one that has gone already is no fault. */
     void (*destroy)(backend *self, const char *sandbox_id);
     /* Destroys this owner's sandboxes that pass `abandoned`. */

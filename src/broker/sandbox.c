@@ -27,8 +27,11 @@ static void *destroy(void *argument)
     sandbox *s = argument;
     autofree char *id = xstrdup(s->stream->id);
     s->stream->close(s->stream);
+    backend *engine = s->spec.backend;
+    if (!s->lingers && engine->await_exit)
+        engine->await_exit(engine, id);
     if (!s->keep)
-        s->spec.backend->destroy(s->spec.backend, id);
+        engine->destroy(engine, id);
 
     roster_remove(s->entry);
     sandbox_spec_free(&s->spec);
@@ -235,6 +238,7 @@ static sandbox *adopt_stream(broker *b, const sandbox_spec *spec, roster_entry *
         .references = 2,
         .footprint = USUAL_FOOTPRINT,
         .keep = keep,
+        .lingers = keep,
     };
     spec_copy(&s->spec, spec);
     struct timeval patience = {.tv_sec = PATIENCE_MS / 1000};
@@ -271,6 +275,7 @@ void sandbox_set_kept(sandbox *s, bool kept)
 {
     LOCKED(&s->lock);
     s->keep = kept;
+    s->lingers |= kept;
 }
 
 bool sandbox_become_session(sandbox *s, uint64_t keep_ms, bool restored, error *err)

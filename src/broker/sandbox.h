@@ -37,7 +37,8 @@ typedef struct sandbox {
     uint64_t footprint; /* its memory once booted */
     bool lost;
     error loss;
-    bool keep; /* its container outlives this struct */
+    bool keep;    /* its container outlives this struct */
+    bool lingers; /* its guest stays when the stream ends, as a session's does */
 } sandbox;
 
 /* Returns once the guest has shown that it is confined as `spec` says. */

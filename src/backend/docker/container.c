@@ -4,13 +4,14 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/file.h"
 #include "base/text.h"
 
 #define OWNER_LABEL "ctrun.owner"
 #define BROKER_LABEL "ctrun.broker"
 #define NAME_PREFIX "ctrun-"
 
-enum { REMOVAL_MS = 30000, REMOVAL_POLL_MS = 10 };
+enum { REMOVAL_MS = 30000, REMOVAL_POLL_MS = 10, OWN_REMOVAL_MS = 1000 };
 
 /* The first row whose word is in a warning names the limit that it is about. */
 static const struct {
@@ -55,6 +56,22 @@ char *container_create(engine *e, cJSON *request, const backend_identity *identi
     else
         container_remove(e, id);
     return NULL;
+}
+
+/* A removal that overtakes the news of the exit has the engine start its runtime once more, to kill
+ * nothing. Podman may never answer this request, and to a remote engine it costs a connection. */
+void container_await_removal(engine *e, const char *id)
+{
+    engine_contact contact;
+    error ignored;
+    if (!engine_find(&contact, e, &ignored) || contact.is_podman ||
+        contact.route->kind != ROUTE_UNIX)
+        return;
+    autofree char *path = xformat("/containers/%s/wait?condition=removed", id);
+    autoclose int fd =
+        engine_open_stream(e, &(engine_request){.method = "POST", .path = path}, &ignored);
+    if (fd >= 0)
+        poll(&(struct pollfd){fd, POLLIN, 0}, 1, OWN_REMOVAL_MS);
 }
 
 void container_remove(engine *e, const char *id)

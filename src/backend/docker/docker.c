@@ -275,6 +275,11 @@ static bool ran_out_of_memory(backend *base, const char *sandbox_id)
     return gvisor_ran_out_of_memory(((docker *)base)->engine, sandbox_id);
 }
 
+static void await_exit(backend *base, const char *sandbox_id)
+{
+    container_await_removal(((docker *)base)->engine, sandbox_id);
+}
+
 static void destroy(backend *base, const char *sandbox_id)
 {
     container_remove(((docker *)base)->engine, sandbox_id);
@@ -316,6 +321,7 @@ backend *docker_backend_new(const backend_identity *identity)
         .start = start,
         .recover = recover,
         .ran_out_of_memory = ran_out_of_memory,
+        .await_exit = await_exit,
         .destroy = destroy,
         .sweep = sweep,
         .equivalent_command = equivalent_command,

@@ -51,7 +51,7 @@ def draw(rows: list[dict[str, Any]]) -> str:
         return LEFT + (RIGHT - LEFT) * math.log(time / least) / math.log(most / least)
 
     bottom, bold = TOP + ROW * len(rows) - ROW // 2, 'font-weight="bold"'
-    parts = [*legend(), text(8, 48, "Median time; less is better", style=bold)]
+    parts = [*legend(), text(8, 48, "Median time, log scale", style=bold)]
     parts.append(text(RIGHT + 18, 48, "The command", style=bold))
     for time, label in (0.001, "1 ms"), (0.01, "10 ms"), (0.1, "100 ms"), (1, "1 s"):
         parts += [

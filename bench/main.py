@@ -18,28 +18,28 @@ Case = Callable[[Settings, Path], Iterator[Any]]
 MOST_SECONDS = 600
 
 
-def find_cases() -> dict[str, Case]:
-    """By SUITE.CASE."""
-    files = sorted(Path(__file__).parent.glob("suite_*.py"))
-    return {
-        f"{file.stem.removeprefix('suite_')}.{case.__name__}": case
-        for file in files
-        for case in importlib.import_module(file.stem).CASES
-    }
+def find_cases() -> dict[str, list[Case]]:
+    """By SUITE.CASE. Those that one function makes from a table share their name."""
+    cases: dict[str, list[Case]] = {}
+    for file in sorted(Path(__file__).parent.glob("suite_*.py")):
+        for case in importlib.import_module(file.stem).CASES:
+            cases.setdefault(f"{file.stem.removeprefix('suite_')}.{case.__name__}", []).append(case)
+    return cases
 
 
 def give_up(*_: object) -> None:
     raise SystemExit(f"it has not ended in {MOST_SECONDS} s")
 
 
-def attempt(name: str, case: Case, settings: Settings) -> list[Record] | None:
+def attempt(name: str, parts: list[Case], settings: Settings) -> list[Record] | None:
     """Prints the rows, those before a failure too."""
     records, start, whole = [], time.monotonic(), False
     signal.alarm(MOST_SECONDS)
     try:
-        with fresh_home() as home:
-            for row in case(settings, home):
-                records.append(row.record())
+        for part in parts:
+            with fresh_home() as home:
+                for row in part(settings, home):
+                    records.append(row.record())
         whole = True
     except (Exception, SystemExit):
         traceback.print_exc()
@@ -67,9 +67,10 @@ def main() -> int:
     settings = Settings(arguments.samples, arguments.humaneval)
 
     def select(name: str) -> list[str]:
-        found = [case for case in cases if name in (case, case.partition(".")[0])]
-        return found or parser.error(f"there is no suite or case {name}")
+        return [case for case in cases if name in (case, case.partition(".")[0])]
 
+    if unknown := [name for name in arguments.names if not select(name)]:
+        parser.error(f"there is no suite or case {unknown[0]}")
     wanted = [case for name in arguments.names or cases for case in select(name)]
     store = BUILD / f"bench-{settings.samples}.json"
     results = json.loads(store.read_text()) if store.exists() else {}

@@ -52,7 +52,7 @@ def publish(results: dict[str, list[Record] | None], select: Callable[[str], lis
     """A block that lacks a result stays as it is, and stderr says so."""
 
     def records(*names: str) -> list[Record]:
-        cases = [case for name in names for case in select(name)]
+        cases = [case for name in names for case in select(name) or [name]]
         if missing := [case for case in cases if not results.get(case)]:
             raise NoResultError(*missing)
         return [record for case in cases for record in results[case] or []]

@@ -7,11 +7,13 @@ import secrets
 import shutil
 import signal
 import subprocess
-from pathlib import Path
 
 import pytest
 from harness import BUILD, IMAGE, ROOT, wait_until
-from kubernetes_cluster import FOLDER, KUBECONFIG, SETTINGS, kubectl, node, pod_exists, running
+from kubernetes_cluster import FOLDER, KUBECONFIG, kubectl, node, pod_exists
+from kubernetes_fixtures import pods_of, start_session, wrapped_kubectl
+
+pytest_plugins = ["kubernetes_fixtures"]
 
 NODE_ADDRESS = "10.200.0.1"
 CONNECT = f"import socket; socket.create_connection(('{NODE_ADDRESS}', 6443), 5); print('reached')"
@@ -28,23 +30,9 @@ print(started)
 """
 
 
-@pytest.fixture(scope="module", autouse=True)
-def cluster():
-    with running():
-        yield
-
-
 @pytest.fixture
-def ctrun(new_ctrun):
-    instance = new_ctrun(KUBECONFIG=KUBECONFIG)
-    instance.profile("no-pool", "pool: {size: 0}")
-    (instance.config / "config.yaml").write_text(f"{SETTINGS}default_profile: no-pool\n")
-    return instance
-
-
-def pods_of(ctrun, *flags):
-    owner = os.readlink(ctrun.state / "owner")
-    return kubectl("get", "pods", *flags, "-l", f"ctrun/owner={owner}", "-o", "name").split()
+def ctrun(on_cluster):
+    return on_cluster
 
 
 def ordinary_pod(code):
@@ -63,28 +51,9 @@ def node_holds(text):
     return found.returncode == 0
 
 
-def start_session(ctrun, name="s"):
-    result = ctrun.json("run", "-s", name, "sh", "-c", "echo kept > file")
-    assert result["status"] == "ok", result
-    return result["sandbox_id"]
-
-
-def kubeconfig_with(folder, change):
-    config = json.loads(kubectl("config", "view", "--raw", "-o", "json"))
-    change(config)
-    (folder / "kubeconfig").write_text(json.dumps(config))
-    return str(folder / "kubeconfig")
-
-
 def editing_pods(folder, change):
     """A kubectl that edits the pod stands in for a mutating webhook."""
-    wrapper = folder / "kubectl"
-    wrapper.write_text(
-        '#!/bin/sh\nPATH=${PATH#*:}\ncase "$*" in *--filename=-*)\n'
-        f'sed \'{change}\' | kubectl "$@"; exit\nesac\nexec kubectl "$@"\n'
-    )
-    wrapper.chmod(0o755)
-    return {"PATH": f"{folder}:{os.environ['PATH']}"}
+    return wrapped_kubectl(folder, f"*--filename=-*) sed '{change}' | kubectl \"$@\"; exit")
 
 
 def test_a_run_gets_a_confined_pod_that_goes_afterwards(ctrun):
@@ -201,49 +170,26 @@ def test_an_api_server_restart_loses_the_call_but_no_file_and_leaks_no_pod(ctrun
     wait_until(lambda: not pods_of(ctrun), 90)
 
 
-def test_a_changed_context_gets_its_own_pool(ctrun, tmp_path):
-    other = f"other-{secrets.token_hex(4)}"
-    kubectl("create", "namespace", other)
-    wait_until(lambda: kubectl("get", "serviceaccounts", "-n", other, "-o", "name"))
-
-    def add_context(config):
-        context = {**config["contexts"][0]["context"], "namespace": other}
-        config["contexts"].append({"name": "other", "context": context})
-
-    ctrun.env["KUBECONFIG"] = path = kubeconfig_with(tmp_path, add_context)
-    first = start_session(ctrun)
-    pooled = ["-p", ctrun.profile("one", "pool: {size: 1}")]
-    ctrun.ok("warm", *pooled)
-    kubectl("config", "use-context", "other", f"--kubeconfig={path}")
-
-    assert not ctrun.json("run", *pooled, "true")["warm"]
-    assert wait_until(lambda: pods_of(ctrun, "-n", other))
-    assert ctrun.json("run", "-s", "s", "true")["sandbox_id"] == first
-    ctrun.ok("stop")
-    wait_until(lambda: not pods_of(ctrun, "--all-namespaces"))
+def test_a_pod_whose_creation_went_unanswered_is_deleted_after_the_outage(ctrun, tmp_path):
+    outage = tmp_path / "outage"
+    outage.touch()
+    cases = '*--filename=-*) kubectl "$@"; echo unexpected EOF >&2; exit 1;;\n'
+    cases += f"*delete*) test -e {outage} && exit 1"
+    result = ctrun.json("run", "true", env=wrapped_kubectl(tmp_path, cases))
+    assert result["error"]["code"] == "engine"
+    assert pods_of(ctrun)
+    outage.unlink()
+    wait_until(lambda: not pods_of(ctrun), 60)
 
 
-def test_a_kubeconfig_with_an_exec_plugin(ctrun, tmp_path):
-    def use_plugin(config):
-        version = "client.authentication.k8s.io/v1"
-        user = config["users"][0]
-        answer = {"apiVersion": version, "kind": "ExecCredential", "status": user["user"]}
-        plugin = {"apiVersion": version, "command": "echo", "interactiveMode": "Never"}
-        user["user"] = {"exec": {**plugin, "args": [json.dumps(answer)]}}
-
-    relative = Path(kubeconfig_with(tmp_path, use_plugin)).name
-    assert ctrun.ok("run", "echo", "42", env={"KUBECONFIG": relative}, cwd=tmp_path) == "42\n"
-
-
-def test_a_runtime_is_a_runtime_class(ctrun):
-    name = f"class-{secrets.token_hex(4)}"
-    words = ["-p", ctrun.profile("classy", f"runtime: {name}\npool: {{size: 0}}"), "-s", "s"]
-    assert "create a RuntimeClass" in ctrun.json("run", *words, "true")["error"]["message"]
-
-    manifest = {"apiVersion": "node.k8s.io/v1", "kind": "RuntimeClass", "handler": "runc"}
-    kubectl("create", "-f-", input=json.dumps({**manifest, "metadata": {"name": name}}))
-    pod = ctrun.json("run", *words, "true")["sandbox_id"]
-    assert kubectl("get", "pod", pod, "-o", "jsonpath={.spec.runtimeClassName}") == name
+def test_stop_takes_a_pending_pod_along(ctrun, tmp_path):
+    ctrun.env |= editing_pods(tmp_path, 's|"hostname"|"nodeSelector":{"no":"node"},"hostname"|')
+    ctrun.ok("run", "--dry-run", "true")
+    with ctrun.spawn("run", "--json", "true") as call:
+        wait_until(lambda: pods_of(ctrun))
+        ctrun.ok("stop")
+        assert not pods_of(ctrun)
+        assert json.loads(call.communicate()[0])["status"] == "cancelled"
 
 
 def test_the_dry_runs_line_works(ctrun):

@@ -1,12 +1,14 @@
 """The shipped manifests on the real cluster: `ctrun serve` in a pod, with its own role."""
 
+import contextlib
 import json
 import re
+import secrets
 import shutil
 import subprocess
 
 import pytest
-from harness import BUILD, IMAGE, ROOT, wait_until
+from harness import BUILD, IMAGE, ROOT, docker, wait_until
 from kubernetes_cluster import kubectl, node, running
 
 ACCOUNT = "--as=system:serviceaccount:ctrun:ctrun"
@@ -25,19 +27,31 @@ VOLUME = {
 
 
 def build_server_image(folder):
-    """With no registry, it is this build, its libraries and kubectl on top of a local image."""
+    """serve.Dockerfile, over local stand-ins for the two images that it starts from."""
     root = folder / "root/usr/local"
     for part in ("bin", "libexec"):
         shutil.copytree(BUILD / part, root / part)
-    shutil.copy(shutil.which("kubectl"), root / "bin")
+    shutil.copy(shutil.which("kubectl"), folder)
     (root / "lib").mkdir()
     programs = [root / "bin/ctrun", *(root / "libexec/ctrun").iterdir()]
     linked = subprocess.run(["ldd", *programs], capture_output=True, text=True, check=False).stdout
     for library in set(re.findall(r"=> (/\S+)", linked)):
         if not re.search(r"/lib[cm]\.so", library):
             shutil.copy(library, root / "lib")
-    (folder / "Dockerfile").write_text(f"FROM {IMAGE}\nCOPY root /\nRUN ldconfig\n")
-    node("build", "ctrun/serve-kubernetes", folder)
+    tag = f"ctrun/test-{secrets.token_hex(4)}"
+    recipes = {
+        "SERVE": f"FROM {IMAGE}\nCOPY root /\nRUN ldconfig\n",
+        "KUBECTL": "FROM scratch\nCOPY kubectl /bin/kubectl\n",
+    }
+    with contextlib.ExitStack() as stack:
+        for name, recipe in recipes.items():
+            (folder / "Dockerfile").write_text(recipe)
+            docker("build", "--force-rm", "--network=none", f"--tag={tag}:{name}", folder)
+            stack.callback(docker, "image", "rm", f"{tag}:{name}")
+        (folder / "empty").mkdir()
+        shutil.copy(ROOT / "deploy/kubernetes/serve.Dockerfile", folder / "empty/Dockerfile")
+        bases = [f"--build-arg={name}={tag}:{name}" for name in recipes]
+        node("build", "ctrun/serve-kubernetes", folder / "empty", *bases)
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -84,6 +98,12 @@ def test_the_server_runs_code_with_its_role(call):
     result = call(code="print(6 * 7)")
     assert result["stdout"] == "42\n", result
     assert result["enforced"]["backend"] == "kubernetes"
+
+
+def test_doctor_finds_the_role_enough():
+    report = json.loads(in_server("ctrun", "doctor", "--json"))
+    assert report["ok"], report
+    assert "rights" in [row["check"] for row in report["checks"]]
 
 
 def test_a_second_replica_waits_and_then_takes_over_the_sessions(call):

@@ -1,11 +1,15 @@
-"""Kubernetes, on the cluster of `scripts/test-cluster up` (only when named)"""
+"""Kubernetes"""
 
+import math
 import os
-import sys
+import tempfile
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
 from pathlib import Path
+from unittest import mock
 
 from measure import (
     CTRUN,
@@ -17,38 +21,50 @@ from measure import (
     ctrun_json,
     in_turns,
     latency_row,
+    median,
     output_of,
     seconds,
     write_profile,
 )
 
-CLUSTER = Path(os.environ.get("CTRUN_CLUSTER", "/tmp/ctrun-cluster"))
+SCRIPT = Path(__file__).resolve().parents[1] / "scripts/test-cluster"
 CODE = "print(6 * 7)"
-SESSIONS = 20
-AT_ONCE = 6
+SESSIONS, AT_ONCE, RESTORES = 12, 6, 3
+
+# What docs/scaling.md supposes.
+ALL_SESSIONS, LIVE_SESSIONS = 100_000, (5_000, 100_000)
+SERVER_MIB, FILES_MIB, LIVE_SECONDS = 4096, 10, 30 * 60
 
 
-def use_cluster(home: Path) -> None:
-    if not CLUSTER.exists():
-        sys.exit("bench/run: there is no cluster; run `scripts/test-cluster up`")
-    os.environ["KUBECONFIG"] = str(CLUSTER / "kubeconfig")
+@contextmanager
+def cluster(home: Path) -> Iterator[Path]:
+    """Yields the folder of a node that is started for one case, since an idle one takes CPU."""
     (home / "config").mkdir()
     (home / "config/config.yaml").write_text("backend: kubernetes\n")
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()), "cluster")
+        path = f"{folder}/bin:{os.environ['PATH']}"
+        stack.enter_context(mock.patch.dict(os.environ, CTRUN_CLUSTER=str(folder), PATH=path))
+        stack.callback(output_of, SCRIPT, "down")
+        os.environ["KUBECONFIG"] = output_of(SCRIPT, "up")
+        stack.callback(output_of, CTRUN, "stop")
+        yield folder
 
 
 def warm_run(settings: Settings, home: Path) -> Iterator[Row]:
-    use_cluster(home)
+    one = write_profile("one", "pool: {size: 1}")
     # It reads a line first, so that kubectl is attached by the time it prints.
     pod = ["--rm", "-i", "--quiet", "--restart=Never", f"--image={IMAGE}"]
     pod += ["--image-pull-policy=Never", "--", "python3", "-c", f"'input(); {CODE}'"]
-    actions = [
-        lambda: output_of(CTRUN, "warm"),
-        command([CTRUN, "exec", "-c", CODE], b"42\n"),
-        lambda: output_of(CTRUN, "warm"),
-        command(["sh", "-c", f"echo | kubectl run baseline {' '.join(pod)}"], b"42\n"),
-    ]
-    _, ours, _, theirs = in_turns(actions, max(settings.samples // 10, 3), pause=0.5)
-    yield latency_row("Warm run", ours, "`kubectl run --rm -i`", theirs, 50)
+    with cluster(home):
+        actions = [
+            command([CTRUN, "exec", *one, "-c", CODE], b"42\n"),
+            # So that the baseline does not share the node with a refill.
+            lambda: output_of(CTRUN, "warm", *one),
+            command(["sh", "-c", f"echo | kubectl run baseline {' '.join(pod)}"], b"42\n"),
+        ]
+        ours, _, theirs = in_turns(actions, max(settings.samples // 25, 2), pause=0.3)
+    yield latency_row("Warm run on Kubernetes", ours, "`kubectl run --rm -i`", theirs, 50)
 
 
 def unshared_memory(parent: str) -> float:
@@ -66,13 +82,17 @@ def unshared_memory(parent: str) -> float:
     return total
 
 
-def cost(case: str, value: float, unit: str) -> Row:
-    return Row(case, f"{value:.3g} {unit}", "", "", "", True)
+@dataclass
+class Costs:
+    starts_a_second: float
+    server_mib: float
+    node_mib: float
+    saved_kib: float
+    restore_seconds: float
+    pods_a_node: int
 
 
-def costs(_: Settings, home: Path) -> Iterator[Row]:
-    """The inputs of docs/scaling.md."""
-    use_cluster(home)
+def measure_costs(home: Path, folder: Path) -> Costs:
     no_pool = write_profile("no-pool", "pool: {size: 0}")
 
     def call(name: int, script: str = "echo 1 > file") -> float:
@@ -80,7 +100,7 @@ def costs(_: Settings, home: Path) -> Iterator[Row]:
 
     call(SESSIONS)
     broker = str(ctrun_json("status", "--json")["pid"])
-    node = (CLUSTER / "node.pid").read_text().strip()
+    node = (folder / "node.pid").read_text().strip()
 
     def memory() -> list[float]:
         return [broker_memory("RssAnon") + unshared_memory(broker), unshared_memory(node)]
@@ -90,17 +110,42 @@ def costs(_: Settings, home: Path) -> Iterator[Row]:
         list(threads.map(call, range(SESSIONS)))
     rate = SESSIONS / (time.perf_counter() - start)
     server, on_node = ((now - then) / SESSIONS for now, then in zip(memory(), before, strict=True))
-    yield cost(f"Pods started, {AT_ONCE} at a time", rate, "a second")
-    yield cost("A live session, on the server", server, "MiB")
-    yield cost("A live session, on its node", on_node, "MiB")
 
     output_of(CTRUN, "stop")
-    disk = int(output_of("du", "-sk", home / "state/sessions").split()[0])
-    yield cost("A saved session, beyond its files", disk / (SESSIONS + 1), "KiB")
-    yield cost("A restore with the pool empty", call(0, "test -s file"), "s")
+    saved = int(output_of("du", "-sk", home / "state/sessions").split()[0]) / (SESSIONS + 1)
+    restore = median([call(name, "test -s file") for name in range(RESTORES)])
     pods = output_of("kubectl", "get", "nodes", "-o=jsonpath={.items[0].status.allocatable.pods}")
-    yield cost("Pods that a node takes", int(pods), "pods")
+    return Costs(rate, server, on_node, saved, restore, int(pods))
 
 
-NAMED = any(word.startswith("kubernetes") for word in sys.argv[1:])
-CASES = [warm_run, costs] if NAMED else []
+def figures(c: Costs) -> Iterator[tuple[str, str]]:
+    yield "A live session, on the server", f"{c.server_mib:.1f} MiB"
+    yield "A live session, on its node, control plane included", f"{c.node_mib:.1f} MiB"
+    yield "A saved session, beyond its files", f"{c.saved_kib:.0f} KiB"
+    yield f"Pods started, {AT_ONCE} at a time", f"{c.starts_a_second:.1f} a second"
+    yield "A restore with the pool empty", f"{c.restore_seconds:.1f} s"
+    yield "Pods that a node takes, by the kubelet's default", str(c.pods_a_node)
+
+    by_memory = int(SERVER_MIB / c.server_mib)
+    by_starts = int(c.starts_a_second * LIVE_SECONDS)
+    full_node = c.pods_a_node * (c.node_mib + FILES_MIB)
+    disk = ALL_SESSIONS * (FILES_MIB + c.saved_kib / 1024)
+    yield "So: live sessions for one server, by its memory", f"{by_memory:,}"
+    yield "So: live sessions for one server, by its starts", f"{by_starts:,}"
+    yield "So: a full node's memory, idle", f"{full_node / 1024:.1f} GiB"
+    yield f"So: disk for {ALL_SESSIONS:,} sessions", f"{disk / 1024:,.0f} GiB"
+    for live in LIVE_SESSIONS:
+        servers = math.ceil(live / min(by_memory, by_starts))
+        needs = f"{servers:,} servers, {math.ceil(live / c.pods_a_node):,} nodes"
+        yield f"So: with {live:,} live", f"{needs}, {live / LIVE_SECONDS:.1f} starts a second"
+
+
+def costs(_: Settings, home: Path) -> Iterator[Row]:
+    """The table of docs/scaling.md."""
+    with cluster(home) as folder:
+        found = measure_costs(home, folder)
+    for case, value in figures(found):
+        yield Row(case, value, "", "", "", True)
+
+
+CASES = [warm_run, costs]

@@ -3,22 +3,24 @@
 import math
 import os
 import tempfile
-import time
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from unittest import mock
 
 from measure import (
+    CODE,
     CTRUN,
     IMAGE,
+    ROOT,
+    Action,
     Row,
     Settings,
     broker_memory,
     command,
     ctrun_json,
+    in_parallel,
     in_turns,
     latency_row,
     median,
@@ -27,8 +29,7 @@ from measure import (
     write_profile,
 )
 
-SCRIPT = Path(__file__).resolve().parents[1] / "scripts/test-cluster"
-CODE = "print(6 * 7)"
+SCRIPT = ROOT / "scripts/test-cluster"
 SESSIONS, AT_ONCE, RESTORES = 12, 6, 3
 
 # What docs/scaling.md supposes.
@@ -63,7 +64,7 @@ def warm_run(settings: Settings, home: Path) -> Iterator[Row]:
             lambda: output_of(CTRUN, "warm", *one),
             command(["sh", "-c", f"echo | kubectl run baseline {' '.join(pod)}"], b"42\n"),
         ]
-        ours, _, theirs = in_turns(actions, max(settings.samples // 25, 2), pause=0.3)
+        ours, _, theirs = in_turns(actions, settings.share(4), pause=0.3)
     yield latency_row("Warm run on Kubernetes", ours, "`kubectl run --rm -i`", theirs, 50)
 
 
@@ -95,25 +96,23 @@ class Costs:
 def measure_costs(home: Path, folder: Path) -> Costs:
     no_pool = write_profile("no-pool", "pool: {size: 0}")
 
-    def call(name: int, script: str = "echo 1 > file") -> float:
-        return seconds(command([CTRUN, "run", *no_pool, "-s", str(name), "sh", "-c", script]))
+    def call(name: int, script: str = "echo 1 > file") -> Action:
+        return command([CTRUN, "run", *no_pool, "-s", str(name), "sh", "-c", script])
 
-    call(SESSIONS)
+    call(SESSIONS)()
     broker = str(ctrun_json("status", "--json")["pid"])
     node = (folder / "node.pid").read_text().strip()
 
     def memory() -> list[float]:
         return [broker_memory("RssAnon") + unshared_memory(broker), unshared_memory(node)]
 
-    before, start = memory(), time.perf_counter()
-    with ThreadPoolExecutor(AT_ONCE) as threads:
-        list(threads.map(call, range(SESSIONS)))
-    rate = SESSIONS / (time.perf_counter() - start)
+    before = memory()
+    rate = SESSIONS / in_parallel([call(name) for name in range(SESSIONS)], AT_ONCE)
     server, on_node = ((now - then) / SESSIONS for now, then in zip(memory(), before, strict=True))
 
     output_of(CTRUN, "stop")
     saved = int(output_of("du", "-sk", home / "state/sessions").split()[0]) / (SESSIONS + 1)
-    restore = median([call(name, "test -s file") for name in range(RESTORES)])
+    restore = median([seconds(call(name, "test -s file")) for name in range(RESTORES)])
     pods = output_of("kubectl", "get", "nodes", "-o=jsonpath={.items[0].status.allocatable.pods}")
     return Costs(rate, server, on_node, saved, restore, int(pods))
 

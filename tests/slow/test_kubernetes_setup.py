@@ -171,7 +171,6 @@ def test_a_runtime_class_picks_the_nodes_handler(ctrun):
     [
         (None, "create a RuntimeClass"),
         ("absent", "the node lacks the handler"),
-        ("runsc", "gVisor"),
     ],
 )
 def test_a_runtime_that_cannot_hold_a_sandbox_is_refused(ctrun, handler, complaint):

@@ -15,6 +15,7 @@ from measure import (
     IMAGE,
     ROOT,
     Action,
+    Record,
     Row,
     Settings,
     broker_memory,
@@ -117,6 +118,15 @@ def measure_costs(home: Path, folder: Path) -> Costs:
     return Costs(rate, server, on_node, saved, restore, int(pods))
 
 
+@dataclass
+class Figure:
+    name: str
+    value: str
+
+    def record(self) -> Record:
+        return {"cells": {"Cost": self.name, "Figure": self.value}}
+
+
 def figures(c: Costs) -> Iterator[tuple[str, str]]:
     yield "A live session, on the server", f"{c.server_mib:.1f} MiB"
     yield "A live session, on its node, control plane included", f"{c.node_mib:.1f} MiB"
@@ -139,12 +149,12 @@ def figures(c: Costs) -> Iterator[tuple[str, str]]:
         yield f"So: with {live:,} live", f"{needs}, {live / LIVE_SECONDS:.1f} starts a second"
 
 
-def costs(_: Settings, home: Path) -> Iterator[Row]:
+def costs(_: Settings, home: Path) -> Iterator[Figure]:
     """The table of docs/scaling.md."""
     with cluster(home) as folder:
         found = measure_costs(home, folder)
-    for case, value in figures(found):
-        yield Row(case, value, "", "", "", True)
+    for name, value in figures(found):
+        yield Figure(name, value)
 
 
 CASES = [warm_run, costs]

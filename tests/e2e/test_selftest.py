@@ -45,7 +45,8 @@ def bypass_records(ctrun):
 
 @pytest.mark.parametrize("profile", [marked("chatbot", "process_tier"), "code-exec", "multi-user"])
 def test_shipped_profile_holds(ctrun, profile):
-    assert_passes(ctrun.json("selftest", "-p", profile))
+    # Each probe starts a sandbox, and a pod takes seconds.
+    assert_passes(ctrun.json("selftest", "-p", profile, timeout=900))
     assert ctrun.json("session ls") == []
     assert bypass_records(ctrun) == []
 

@@ -3,29 +3,8 @@
 #include <string.h>
 
 #include "base/file.h"
+#include "base/json_syntax.h"
 #include "base/text.h"
-
-/* Finds what cJSON would cut silently or recurse into. */
-static bool check_text(bytes text, error *err)
-{
-    bool in_string = false;
-    int depth = 0;
-    for (size_t i = 0; i < text.size; i++) {
-        char c = text.data[i];
-        bool escape = in_string && c == '\\';
-        if (c == '\0' || (escape && text.size - i > 5 && memcmp(text.data + i, "\\u0000", 6) == 0))
-            return fail(err, ERROR_USAGE, "the JSON holds a NUL character at byte %zu", i + 1);
-        if (escape)
-            i++;
-        else if (c == '"')
-            in_string = !in_string;
-        else if (!in_string)
-            depth += (c == '[' || c == '{') - (c == ']' || c == '}');
-        if (depth > JSON_MOST_DEPTH)
-            return fail(err, ERROR_USAGE, "the JSON nests deeper than %d levels", JSON_MOST_DEPTH);
-    }
-    return true;
-}
 
 static bool check_keys(const cJSON *value, error *err)
 {
@@ -43,10 +22,10 @@ static bool check_keys(const cJSON *value, error *err)
     return true;
 }
 
-cJSON *json_parse(bytes text, error *err)
+static cJSON *parse(bytes text, size_t most_values, error *err)
 {
     text = text_skip_bom(text);
-    if (!check_text(text, err))
+    if (!json_syntax_check(text, most_values, err))
         return NULL;
 
     const char *end = text.data;
@@ -55,10 +34,30 @@ cJSON *json_parse(bytes text, error *err)
     while (value && at < text.size && strchr(" \t\r\n", text.data[at]))
         at++;
     if (!value || at < text.size) {
-        fail(err, ERROR_USAGE, "not valid JSON at byte %zu", at + 1);
+        json_syntax_explain(text, at, err);
         return NULL;
     }
     return check_keys(value, err) ? take(value) : NULL;
+}
+
+cJSON *json_parse(bytes text, error *err)
+{
+    return parse(text, SIZE_MAX, err);
+}
+
+cJSON *json_parse_input(bytes text, size_t most_values, error *err)
+{
+    if (text_is_plain(text))
+        return parse(text, most_values, err);
+    fail(err, ERROR_USAGE, "the JSON is not UTF-8 text");
+    return NULL;
+}
+
+cJSON *json_parse_outline(bytes text)
+{
+    scoped(buffer) outline = {0};
+    json_syntax_outline(&outline, text, 64 * KIB);
+    return cJSON_ParseWithLength(buffer_text(&outline), outline.size);
 }
 
 char *json_format(const cJSON *value)

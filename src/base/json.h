@@ -10,12 +10,18 @@
 
 DEFINE_OWNED(cJSON, cJSON_Delete)
 
-enum { JSON_MOST_DEPTH = 64 };
+/* Two bytes of JSON can take a hundred once they are parsed, so values are counted too. */
+enum { JSON_MOST_DEPTH = 64, JSON_MOST_VALUES = 1000000 };
 
 /* Skips a BOM. Refuses trailing text, duplicate keys, NUL in a string and nesting past
  * JSON_MOST_DEPTH, with ERROR_USAGE. */
 cJSON *json_parse(bytes text, error *err);
+/* For what a person or a model wrote: it must also be UTF-8, and more values than `most_values` are
+ * ERROR_TOO_LARGE. */
+cJSON *json_parse_input(bytes text, size_t most_values, error *err);
 
+/* The outermost level of JSON that was refused, with each list and object in it empty; or NULL. */
+cJSON *json_parse_outline(bytes text);
 /* On one line. The caller frees it. */
 char *json_format(const cJSON *value);
 /* Writes the value and a newline. False with errno set. */

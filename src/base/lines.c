@@ -53,17 +53,6 @@ static bool is_blank(const line *l)
     return !l->too_long && strspn(text.data, " \t\r") == text.size;
 }
 
-/* Otherwise each stray newline byte in such a file would get an error of its own. */
-static bool check_encoding(const line *first, const char *name, error *err)
-{
-    const char *text = buffer_text(&first->text);
-    if (text_starts_with(text, "\x1f\x8b"))
-        return fail(err, ERROR_USAGE, "%s is compressed; pipe it through zcat", name);
-    if (text_starts_with(text, "\xff\xfe") || text_starts_with(text, "\xfe\xff"))
-        return fail(err, ERROR_USAGE, "%s is UTF-16; save it as UTF-8", name);
-    return true;
-}
-
 line_status line_next(line *out, line_reader *r, error *err)
 {
     do {
@@ -77,5 +66,7 @@ line_status line_next(line *out, line_reader *r, error *err)
         }
         out->number = ++r->count;
     } while (is_blank(out));
-    return out->number > 1 || check_encoding(out, r->name, err) ? LINE_TAKEN : LINE_FAILED;
+    /* Otherwise each stray newline byte in such a file would get an error of its own. */
+    bool is_text = out->number > 1 || text_check_signature(buffer_bytes(&out->text), r->name, err);
+    return is_text ? LINE_TAKEN : LINE_FAILED;
 }

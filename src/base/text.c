@@ -29,6 +29,16 @@ bytes text_skip_bom(bytes text)
     return text;
 }
 
+bool text_check_signature(bytes text, const char *name, error *err)
+{
+    bytes start = {text.data, MIN(text.size, 2)};
+    if (bytes_equal(start, bytes_of("\x1f\x8b")))
+        return fail(err, ERROR_USAGE, "%s is compressed; pipe it through zcat", name);
+    if (bytes_equal(start, bytes_of("\xff\xfe")) || bytes_equal(start, bytes_of("\xfe\xff")))
+        return fail(err, ERROR_USAGE, "%s is UTF-16; save it as UTF-8", name);
+    return true;
+}
+
 char *text_replace(const char *text, const char *from, const char *to)
 {
     buffer out = {0};

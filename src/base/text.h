@@ -5,6 +5,7 @@
 #include <stdint.h>
 
 #include "base/buffer.h"
+#include "base/error.h"
 #include "base/strlist.h"
 
 /* NULL equals only NULL. */
@@ -12,6 +13,9 @@ bool text_equal(const char *a, const char *b);
 bool text_starts_with(const char *text, const char *prefix);
 bool text_ends_with(const char *text, const char *suffix);
 bytes text_skip_bom(bytes text);
+/* Refuses what starts as gzip or UTF-16 does, which no reader of text could say a useful word
+ * about. */
+bool text_check_signature(bytes text, const char *name, error *err);
 char *text_replace(const char *text, const char *from, const char *to);
 
 /* Whether `data` is valid UTF-8 with no NUL. */

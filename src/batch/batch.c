@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <signal.h>
 #include <stdatomic.h>
+#include <string.h>
 #include <sys/eventfd.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -175,14 +176,25 @@ static void run_job(const task *t, job *j)
         hang_up(t->broker);
 }
 
+static cJSON *parse_line(const line *l, error *err)
+{
+    bytes text = text_skip_bom(buffer_bytes(&l->text));
+    if (l->too_long)
+        fail(err, ERROR_TOO_LARGE, "longer than the limit of %s; name large inputs in \"files\"",
+             format_size(LONGEST_LINE).text);
+    else if (*text.data == '[' || (*text.data == '{' && strspn(text.data, "{ \r") == text.size))
+        fail(err, ERROR_USAGE,
+             "each job is one object on one line; convert the file with `jq -c%s`",
+             *text.data == '[' ? " '.[]'" : "");
+    else
+        return json_parse_input(text, JSON_MOST_VALUES, err);
+    return NULL;
+}
+
 static void run_line(task *t)
 {
     error err;
-    if (t->line.too_long)
-        fail(&err, ERROR_TOO_LARGE, "longer than the limit of %s; name large inputs in \"files\"",
-             format_size(LONGEST_LINE).text);
-    else
-        t->object = json_parse(buffer_bytes(&t->line.text), &err);
+    t->object = parse_line(&t->line, &err);
     buffer_free(&t->line.text);
 
     scoped(job) j = {0};

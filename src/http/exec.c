@@ -35,21 +35,6 @@ static void execution_free(execution *x)
 }
 DEFINE_OWNED(execution, execution_free)
 
-/* Two bytes of JSON can take a hundred once they are parsed. */
-static bool check_value_count(bytes text, error *err)
-{
-    size_t count = 0;
-    bool in_string = false;
-    for (size_t i = 0; i < text.size && count <= MOST_VALUES; i++) {
-        char c = text.data[i];
-        i += c == '\\';
-        in_string ^= c == '"';
-        count += !in_string && (c == ',' || c == '[' || c == '{');
-    }
-    return count <= MOST_VALUES ||
-           fail(err, ERROR_TOO_LARGE, "the JSON has more than %d values", MOST_VALUES);
-}
-
 static bool check_type(const cJSON *body, const char *key, int types, const char *type, error *err)
 {
     const cJSON *value = json_get(body, key);
@@ -62,7 +47,7 @@ static bool read_job(execution *x, error *err)
     static const char *const own_keys[] = {"session", "profile", "repl", "stream", NULL};
     request *r = x->request;
     bytes text = buffer_bytes(&r->body);
-    x->body = check_value_count(text, err) ? json_parse(text, err) : NULL;
+    x->body = json_parse_input(text, MOST_VALUES, err);
     buffer_free(&r->body);
     if (!x->body || !check_type(x->body, "session", cJSON_String, "text", err) ||
         !check_type(x->body, "profile", cJSON_String, "text", err) ||

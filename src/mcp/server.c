@@ -170,11 +170,11 @@ static void take_message(server *s, const cJSON *message)
     }
 }
 
-/* A model can write JSON that is refused, such as a NUL in its code. cJSON by itself still finds
- * the id, without which the client would wait for ever. */
+/* A model can write JSON that is refused, such as a NUL in its code. Its outline still has the
+ * id, without which the client would wait for ever. */
 static void refuse_text(bytes text, const error *err)
 {
-    owned(cJSON) *roughly = cJSON_ParseWithLength(text.data, text.size);
+    owned(cJSON) *roughly = json_parse_outline(text);
     const cJSON *id = json_get(roughly, "method") ? id_of(roughly) : NULL;
     if (id && !text_is_plain(bytes_of(id->valuestring)))
         id = NULL;

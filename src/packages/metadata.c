@@ -3,8 +3,10 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "base/units.h"
 
 #define OPENING "# /// script\n"
+#define MOST_BLOCK (64 * KIB)
 
 static const char *next_line(const char *line)
 {
@@ -67,6 +69,8 @@ bool metadata_dependencies(strlist *out, const char *code, error *err)
 {
     scoped(buffer) toml = {0};
     read_block(&toml, code);
+    if (toml.size > MOST_BLOCK)
+        return fail(err, ERROR_TOO_LARGE, "it is larger than %s", format_size(MOST_BLOCK).text);
     const char *at = find_value(buffer_text(&toml));
     if (!at)
         return true;

@@ -240,25 +240,42 @@ bool document_read(document *out, const char *path, error_code code, error *err)
     return document_parse(out, path, buffer_bytes(&text), code, err);
 }
 
-bool document_find(char **path_out, const char *folder, const char *stem, error_code code,
-                   error *err)
+bool document_is_extension(const char *text)
 {
-    static const char *const extensions[] = {"yaml", "yml"};
+    return strcasecmp(text, ".yaml") == 0 || strcasecmp(text, ".yml") == 0;
+}
+
+static bool find(char **path_out, const char *folder, const char *stem,
+                 int (*compare)(const char *, const char *, size_t), error_code code, error *err)
+{
+    scoped(strlist) names = {0};
+    if (!folder_list(&names, AT_FDCWD, folder) && errno != ENOENT && errno != ENOTDIR)
+        return fail_errno(err, code, "cannot look for %s/%s.yaml", folder, stem);
+    strlist_sort(&names);
+
     autofree char *found = NULL;
-    for (size_t i = 0; i < COUNT(extensions); i++) {
-        autofree char *path = xformat("%s/%s.%s", folder, stem, extensions[i]);
-        struct stat status;
-        if (lstat(path, &status) < 0) {
-            if (errno == ENOENT || errno == ENOTDIR)
-                continue;
-            return fail_errno(err, code, "cannot look for %s", path);
-        }
+    strlist_each (name, &names) {
+        if (compare(name, stem, strlen(stem)) != 0 || !document_is_extension(name + strlen(stem)))
+            continue;
+        autofree char *path = xformat("%s/%s", folder, name);
         if (found)
             return fail(err, code, "there are both %s and %s; keep one of them", found, path);
         found = take(path);
     }
     *path_out = take(found);
     return true;
+}
+
+bool document_find(char **path_out, const char *folder, const char *stem, error_code code,
+                   error *err)
+{
+    return find(path_out, folder, stem, strncasecmp, code, err);
+}
+
+bool document_find_exactly(char **path_out, const char *folder, const char *stem, error_code code,
+                           error *err)
+{
+    return find(path_out, folder, stem, strncmp, code, err);
 }
 
 document *document_parse_embedded(const embedded_file *table, error_code code)

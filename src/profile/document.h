@@ -37,10 +37,16 @@ bool document_read(document *out, const char *path, error_code code, error *err)
 void document_free(document *d);
 
 /* Sets `*path_out`, which the caller frees, to `folder`/`stem`.yaml or .yml, or to NULL if there is
- * neither. A link that leads nowhere counts as a file, so that reading it fails. */
+ * neither. Letter case does not matter, since a Config.yaml that went unread would lose its
+ * ceiling. A link that leads nowhere counts as a file, so that reading it fails. */
 bool document_find(char **path_out, const char *folder, const char *stem, error_code code,
                    error *err);
 
+/* The same for a name that the user chose, where only the extension may be in any case. */
+bool document_find_exactly(char **path_out, const char *folder, const char *stem, error_code code,
+                           error *err);
+/* Whether `text` is ".yaml" or ".yml", in any case. */
+bool document_is_extension(const char *text);
 /* Parses files that are part of the program. The array ends in a document with no name. */
 document *document_parse_embedded(const embedded_file *table, error_code code);
 

@@ -1,5 +1,6 @@
 #include "profile/language.h"
 
+#include <ctype.h>
 #include <fnmatch.h>
 #include <string.h>
 
@@ -214,6 +215,8 @@ static const char *find_by(const document *users, const char *key, const char *w
 static char *interpreter_of(bytes code)
 {
     code = text_skip_bom(code);
+    while (code.size > 0 && isspace((unsigned char)*code.data))
+        code = (bytes){code.data + 1, code.size - 1};
     if (code.size < 2 || memcmp(code.data, "#!", 2) != 0)
         return NULL;
     autofree char *line = xstrndup(code.data + 2, code.size < 256 ? code.size - 2 : 254);
@@ -271,6 +274,8 @@ bool language_select(language *out, const char *config_folder, const char *name,
                      bytes code, error *err)
 {
     *out = (language){0};
+    if (!text_check_signature(code, file ? file : "the code", err))
+        return false;
     scoped(document) users = {0};
     if (!read_users_table(&users, config_folder, err))
         return false;

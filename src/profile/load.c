@@ -42,7 +42,7 @@ static const document *find_shipped(const char *name)
 static bool has_extension(const char *file)
 {
     const char *dot = strrchr(file, '.');
-    return dot && (strcasecmp(dot, ".yaml") == 0 || strcasecmp(dot, ".yml") == 0);
+    return dot && document_is_extension(dot);
 }
 
 static char *name_of(const char *path)
@@ -101,7 +101,7 @@ static bool find_file(char **path_out, const loader *l, const char *name, error 
     const char *folders[] = {l->config_folder, system_config_folder};
     for (size_t i = !l->config_folder; i < COUNT(folders) && !*path_out; i++) {
         autofree char *folder = path_join(folders[i], "profiles");
-        if (!document_find(path_out, folder, name, ERROR_PROFILE, err))
+        if (!document_find_exactly(path_out, folder, name, ERROR_PROFILE, err))
             return false;
         autofree char *resolved = *path_out && l->chain.count ? realpath(*path_out, NULL) : NULL;
         if (resolved && text_equal(resolved, l->chain.items[l->chain.count - 1]))

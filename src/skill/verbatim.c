@@ -3,8 +3,6 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "base/text.h"
-
 typedef struct {
     const char *at, *end;
 } cursor;
@@ -73,11 +71,7 @@ static bool keep_numbers(cJSON *value, cursor *c)
 
 cJSON *verbatim_parse(bytes text, error *err)
 {
-    if (!text_is_plain(text)) {
-        fail(err, ERROR_USAGE, "the JSON is not UTF-8 text");
-        return NULL;
-    }
-    owned(cJSON) *value = json_parse(text, err);
+    owned(cJSON) *value = json_parse_input(text, JSON_MOST_VALUES, err);
     if (!value)
         return NULL;
     cursor c = {text.data, text.data + text.size};

@@ -4,7 +4,7 @@
 
 #include "base/json.h"
 
-/* As json_parse, and the text must also be UTF-8 with numbers and strings as RFC 8259 has them. */
+/* As json_parse_input, and numbers and strings must be as RFC 8259 has them. */
 cJSON *verbatim_parse(bytes text, error *err);
 
 /* True for cJSON's own numbers too. */

@@ -5,6 +5,7 @@
 #include <linux/magic.h>
 #include <poll.h>
 #include <search.h>
+#include <string.h>
 #include <sys/param.h>
 #include <sys/queue.h>
 #include <sys/stat.h>
@@ -254,6 +255,9 @@ bool tree_source_next(tree_source *source, buffer *out, uint32_t channel, error 
         return true;
     }
 
+    if (strlen(it->name) >= PATH_MAX && !(it->flags & TREE_UNLOCK))
+        return fail(err, ERROR_TOO_LARGE, "the path %.60s... is longer than %d bytes", it->name,
+                    PATH_MAX - 1);
     if (!it->path)
         tree_entry_put(out, channel,
                        &(tree_entry){.path = it->name, .mode = it->mode, .size = it->content.size});

@@ -36,7 +36,7 @@ static void check_request(const cJSON *request)
 static void check_job(bytes text)
 {
     error err;
-    owned(cJSON) *object = json_parse(text, &err);
+    owned(cJSON) *object = json_parse_input(text, JSON_MOST_VALUES, &err);
     owned(cJSON) *id = job_id(object);
     require(fuzz_is_printable(id));
     scoped(job) j = {0};

@@ -1,7 +1,9 @@
 /* One connection through the egress proxy. The first part is what the sandbox sends, and the second
- * what the server answers. The server is the far end of a socket pair. */
+ * what the server answers. Every server is this process, on loopback. */
 #include "fuzz.h"
 
+#include <errno.h>
+#include <netinet/in.h>
 #include <sys/socket.h>
 
 #include "egress/proxy/body.h"
@@ -19,14 +21,28 @@ static struct {
     bool is_route;
 } server;
 
-/* Returns the end that reads `content`, and then the end of the stream. */
-static int connect_pair(int *far_end, bytes content)
+static void send_all(int fd, bytes content)
 {
-    int ends[2];
-    require(socketpair(AF_UNIX, SOCK_STREAM, 0, ends) == 0);
-    require(file_write_all(ends[1], content) && shutdown(ends[1], SHUT_WR) == 0);
-    *far_end = ends[1];
-    return ends[0];
+    require(file_write_all(fd, content) && shutdown(fd, SHUT_WR) == 0);
+}
+
+/* libcurl 7.88 calls connect(2) again on a socket that it is given. As in dial.c, the first call
+ * does not block, which lets the second succeed. */
+static int connect_on_loopback(int *far_end)
+{
+    static int listener = -1;
+    static struct sockaddr_in address = {.sin_family = AF_INET};
+    socklen_t size = sizeof address;
+    if (listener < 0) {
+        address.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
+        listener = socket(AF_INET, SOCK_STREAM, 0);
+        require(bind(listener, &address, size) == 0 && listen(listener, 1) == 0);
+        require(getsockname(listener, &address, &size) == 0);
+    }
+    int fd = socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK, 0);
+    require(connect(fd, &address, size) == 0 || errno == EINPROGRESS);
+    require((*far_end = accept(listener, NULL, NULL)) >= 0);
+    return fd;
 }
 
 static int reach(const destination *name, bool is_route)
@@ -34,8 +50,8 @@ static int reach(const destination *name, bool is_route)
     require(server.fd < 0);
     server.name = *name;
     server.is_route = is_route;
-    int fd = connect_pair(&server.fd, server.answer);
-    require(fd_set_nonblocking(fd));
+    int fd = connect_on_loopback(&server.fd);
+    send_all(server.fd, server.answer);
     return fd;
 }
 
@@ -91,6 +107,7 @@ static void check_received(void)
 {
     proxy p = {.stream = server.fd};
     read_to_end(&p.input, server.fd);
+    require(!server.is_route || p.input.size > 0);
     if (*buffer_text(&p.input) == TLS_HANDSHAKE) {
         destination name;
         require(hello_server_name(&name, buffer_bytes(&p.input)) == HELLO_COMPLETE);
@@ -112,8 +129,11 @@ void fuzz(bytes input)
     server.fd = -1;
     server.is_route = false;
 
-    autoclose int sandbox = -1;
-    proxy p = {.stream = connect_pair(&sandbox, sent),
+    int ends[2];
+    require(socketpair(AF_UNIX, SOCK_STREAM, 0, ends) == 0);
+    autoclose int sandbox = ends[1];
+    send_all(sandbox, sent);
+    proxy p = {.stream = ends[0],
                .denials = -1,
                .allow = {allowed, COUNT(allowed) - 1},
                .routes = &route,

@@ -1,0 +1,108 @@
+#include "base/json_syntax.h"
+
+#include <string.h>
+#include <sys/param.h>
+
+#include "base/json.h"
+
+typedef struct {
+    bytes text;
+    size_t at;
+    int depth;
+    bool in_string;
+} walk;
+
+static bool comes(const walk *w, const char *word)
+{
+    size_t size = strlen(word);
+    return w->text.size - w->at >= size && memcmp(w->text.data + w->at, word, size) == 0;
+}
+
+/* Over one byte, or over an escape's two. */
+static void step(walk *w)
+{
+    char c = w->text.data[w->at++];
+    if (c == '"')
+        w->in_string = !w->in_string;
+    else if (w->in_string)
+        w->at += c == '\\';
+    else
+        w->depth += (c == '[' || c == '{') - (c == ']' || c == '}');
+}
+
+bool json_syntax_check(bytes text, size_t most_values, error *err)
+{
+    size_t values = 0;
+    for (walk w = {.text = text}; w.at < text.size;) {
+        char c = text.data[w.at];
+        if (c == '\0' || (c == '\\' && comes(&w, "\\u0000")))
+            return fail(err, ERROR_USAGE, "the JSON holds a NUL character at byte %zu", w.at + 1);
+        if (!w.in_string && (c == ',' || c == '[' || c == '{') && ++values > most_values)
+            return fail(err, ERROR_TOO_LARGE, "the JSON has more than %zu values", most_values);
+        step(&w);
+        if (w.depth > JSON_MOST_DEPTH)
+            return fail(err, ERROR_USAGE, "the JSON nests deeper than %d levels", JSON_MOST_DEPTH);
+    }
+    return true;
+}
+
+void json_syntax_outline(buffer *out, bytes text, size_t most)
+{
+    for (walk w = {.text = text}; w.at < text.size && out->size < most;) {
+        walk before = w;
+        step(&w);
+        if (MIN(before.depth, w.depth) <= 1)
+            buffer_append(out, text.data + before.at, MIN(w.at, text.size) - before.at);
+    }
+}
+
+static bool is_spare_comma(walk w)
+{
+    if (!comes(&w, ","))
+        return false;
+    while (++w.at < w.text.size && strchr(" \t\r\n", w.text.data[w.at]))
+        continue;
+    return w.at == w.text.size || comes(&w, "}") || comes(&w, "]");
+}
+
+/* What an editor, a chat or another language's notation has left where the walk stands. */
+static const char *find_stray(const walk *w)
+{
+    static const struct {
+        const char *marks[4], *remedy;
+    } strays[] = {
+        {{"```"}, "remove the Markdown fence"},
+        {{"//", "/*", "#"}, "remove the comment"},
+        {{"'", "\u2018", "\u201c"}, "put text in plain double quotes"},
+        {{"\u00a0"}, "replace the no-break space with a plain one"},
+        {{"True", "False", "None"}, "write true, false and null"},
+        {{"NaN", "Infinity"}, "a number must be finite"},
+        {{"\r{"}, "end lines in LF or CRLF, not in CR alone"},
+    };
+    for (size_t i = 0; i < COUNT(strays); i++)
+        for (const char *const *mark = strays[i].marks; *mark; mark++)
+            if (comes(w, *mark))
+                return strays[i].remedy;
+    return is_spare_comma(*w) ? "remove the last comma" : NULL;
+}
+
+static const char *find_bad_escape(const walk *w)
+{
+    bool is_bad = comes(w, "\\") && w->at + 1 < w->text.size &&
+                  !strchr("\"\\/bfnrtu", w->text.data[w->at + 1]);
+    return is_bad ? "write a backslash twice" : NULL;
+}
+
+bool json_syntax_explain(bytes text, size_t at, error *err)
+{
+    walk w = {.text = text};
+    for (; w.at <= at && w.at < text.size; step(&w)) {
+        const char *remedy = w.in_string ? find_bad_escape(&w) : find_stray(&w);
+        if (remedy)
+            return fail(err, ERROR_USAGE, "not valid JSON at byte %zu: %s", w.at + 1, remedy);
+    }
+    while (w.at < text.size)
+        step(&w);
+    return fail(err, ERROR_USAGE, "not valid JSON at byte %zu%s", at + 1,
+                w.in_string || w.depth > 0 ? ": a quote or a bracket is never closed" : "");
+}

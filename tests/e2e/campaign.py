@@ -10,6 +10,7 @@ import collections
 import json
 import os
 import queue
+import signal
 import subprocess
 import sys
 import time
@@ -117,6 +118,8 @@ def main():
     if os.getppid() != 1 or os.getpid() != 2:
         return subprocess.call(command(*sys.argv[1:]))
 
+    # A background job ignores SIGINT, and so would each caller until it had set its own handler.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     world = World(options.seed)
     try:
         report = run(world, options)

@@ -102,7 +102,8 @@ class Caller:
             except subprocess.TimeoutExpired:
                 process.kill()
                 raise Hang(" ".join(words)) from None
-        if interrupt and process.returncode == -interrupt[1]:
+        # An interrupted ctrun waits 6 s for its result, and then leaves without one.
+        if interrupt and (process.returncode == -interrupt[1] or not out):
             raise Failed("killed", "")
         if process.returncode < 0 or not out:
             raise Wrong(f"exit {process.returncode}: {said!r}")

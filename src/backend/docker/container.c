@@ -40,6 +40,8 @@ char *container_create(engine *e, cJSON *request, const backend_identity *identi
     cJSON *labels = cJSON_AddObjectToObject(request, "Labels");
     json_set_text(labels, OWNER_LABEL, identity->owner);
     json_set_text(labels, BROKER_LABEL, identity->broker);
+    /* The guest ignores SIGTERM, so an engine that shuts down would wait 10 s for nothing. */
+    json_set_text(request, "StopSignal", "SIGKILL");
 
     autofree char *path =
         xformat("/containers/create?name=" NAME_PREFIX "%s", random_id_new().text);

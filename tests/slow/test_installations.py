@@ -11,6 +11,11 @@ from throwaway import throwaway_machine
 URL = ROOT.as_uri()
 HELLO = "ctrun exec -c 'import os; print(6 * 7, os.listdir(\"/sys/class/net\"))'"
 ANSWER = "42 ['lo']\n"
+SHOW_COMPLETION = {
+    "bash": ". /etc/bash_completion; __load_completion ctrun; complete -p ctrun",
+    "zsh": "autoload compinit; compinit -D; echo $_comps[ctrun]",
+    "fish": 'complete -C "ctrun " >/dev/null; complete ctrun',
+}
 
 
 def run(*words, **options):
@@ -66,7 +71,7 @@ def install(machine, work):
     return perform
 
 
-def check_for_a_user(machine, prefix):
+def check_for_a_user(machine, prefix, shells):
     assert machine.user(f"id -un; {HELLO}") == f"newcomer\n{ANSWER}"
     assert machine.user("ctrun exec -p chatbot -c 'print(6 * 7)'") == "42\n"
     assert machine.user("ctrun doctor").startswith("ok")
@@ -77,17 +82,13 @@ def check_for_a_user(machine, prefix):
     assert "read-only" in machine.user(f"ctrun exec {prefix}/share/doc/ctrun/examples/hello.py")
     assert "--allow-host" in machine.user("man ctrun")
 
-    for shell, line in {
-        "bash": ". /etc/bash_completion; __load_completion ctrun; complete -p ctrun",
-        "zsh": "autoload compinit; compinit -D; echo $_comps[ctrun]",
-        "fish": 'complete -C "ctrun " >/dev/null; complete ctrun',
-    }.items():
-        assert "_ctrun" in machine.user(f"PS1=: {shell} -ic '{line}'")
+    for shell in shells:
+        assert "_ctrun" in machine.user(f"PS1=: {shell} -ic '{SHOW_COMPLETION[shell]}'"), shell
 
 
 def test_a_build_from_a_git_url(machine, install, build):
     install(f"cmake --install {build}")
-    check_for_a_user(machine, "/usr/local")
+    check_for_a_user(machine, "/usr/local", ["bash", "zsh"])
 
     machine.root("systemd-sysusers ctrun.conf; systemctl daemon-reload; systemctl start ctrun")
     wait_until(lambda: is_serving(machine))
@@ -96,7 +97,7 @@ def test_a_build_from_a_git_url(machine, install, build):
 def test_the_deb(machine, install, deb):
     # A machine that is itself a container may be set to leave out manual pages.
     install(f"dpkg --path-include='*' --install {deb}")
-    check_for_a_user(machine, "/usr")
+    check_for_a_user(machine, "/usr", SHOW_COMPLETION)
     assert machine.root("dpkg --verify ctrun") == ""
     assert machine.attempt("systemctl is-enabled ctrun").stdout == "disabled\n"
     assert machine.attempt("systemctl is-active ctrun").stdout == "inactive\n"

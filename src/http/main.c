@@ -26,7 +26,7 @@ static const option options[] = {
     {"transfer-timeout", 0, OPTION_TEXT, AT(transfer), "2m", "to send a body, or read a reply"},
     {"drain", 0, OPTION_TEXT, AT(drain), "30s", "how long calls may go on after SIGTERM"},
     {"stop-broker", 0, OPTION_FLAG, AT(stop_broker), NULL,
-     "stop the broker too at the end, where nothing else uses it"},
+     "end as `ctrun stop` does, where nothing else uses the broker"},
     {0},
 };
 
@@ -98,14 +98,12 @@ static bool tell(client *broker, cJSON *order)
 }
 
 /* The local user may be working with the same broker, so only the tenants' sessions are touched. */
-static int save_sessions(bool stop_broker)
+static int save_sessions(void)
 {
     error err;
     owned(client) *broker = client_connect(BROKER_RUNNING, &err);
     if (!broker)
         return err.code == ERROR_NOT_FOUND ? 0 : error_report(&err);
-    if (stop_broker)
-        return tell(broker, client_request("stop")) ? 0 : EXIT_CTRUN_ERROR;
 
     bool saved = true;
     for (const tenant *t = tenants_first(); t; t = t->next)
@@ -142,5 +140,10 @@ int main(int argc, char **argv)
     peers_cancel_all();
     await_calls(&stop_signals, CANCEL_PATIENCE_MS);
     server_stop(s);
-    return save_sessions(given.stop_broker);
+    if (!given.stop_broker)
+        return save_sessions();
+
+    /* All of them: after an upgrade, the sessions are with the broker of the build before. */
+    size_t stopped;
+    return client_stop_brokers(&stopped, &err) ? 0 : error_report(&err);
 }

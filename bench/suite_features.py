@@ -8,6 +8,7 @@ from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from operator import methodcaller
 from pathlib import Path
+from typing import Any
 
 from fixtures import USE_PACKAGE, download, download_server, sample_package
 from interfaces import (
@@ -46,6 +47,8 @@ from measure import (
 )
 from suite_languages import PROGRAMS, by_hand
 
+Use = Callable[[Interface], Action]
+
 ANSWER = b"42\n"
 SIZES = {"1 KiB": 1 << 10, "10 MiB": 10 << 20}
 # The caps of CAPS, on the side of the baseline.
@@ -56,7 +59,7 @@ ONE_SPARE = "pool: {size: 1}\n"
 @dataclass
 class Feature:
     title: str
-    call: Callable[[Interface], Callable[[], object]]
+    call: Use
     answer: object
     baseline: str
     theirs: Callable[[], object]
@@ -119,8 +122,12 @@ def compare_fresh(settings: Settings, profile: str, f: Feature, pause: float = 0
         return compare(settings, offer(held, Service(held), profile), f, pause, await_pool)
 
 
-def running(**job: object) -> Callable[[Interface], Callable[[], object]]:
-    return methodcaller("run", Job(**job))  # type: ignore[arg-type]
+def calling(method: str, *arguments: object) -> Use:
+    return methodcaller(method, *arguments)
+
+
+def running(**job: Any) -> Use:
+    return calling("run", Job(**job))
 
 
 def text_of(size: int) -> str:
@@ -200,8 +207,8 @@ def payloads(settings: Settings, _: Path) -> Iterator[Comparison]:
                     spawn([*docker, "cksum"], file),
                     None,
                 ),
-                ("File in", methodcaller("put", "data", text), b"", store, None),
-                ("File out", methodcaller("get", "data"), text.encode(), cat, paged),
+                ("File in", calling("put", "data", text), b"", store, None),
+                ("File out", calling("get", "data"), text.encode(), cat, paged),
                 ("Output", running(command=["cat", "data"]), text.encode(), cat, paged),
             ]:
                 percent = 5 if large else 15
@@ -257,7 +264,7 @@ def skills(settings: Settings, _: Path) -> Iterator[Comparison]:
     )
     source = (ROOT / "skills" / name / "calculator.py").read_text()
     run = spawn([*DOCKER_RUN, "-i", IMAGE, "python3", "-c", source], on_disk(json.dumps(arguments)))
-    call = methodcaller("skill", name, arguments)
+    call = calling("skill", name, arguments)
     f = Feature("Skill", call, {"result": 42}, "`docker run`", lambda: json.loads(run()), percent=5)
     yield compare_fresh(settings, "warm", f)
 
@@ -269,7 +276,7 @@ def batch(settings: Settings, _: Path) -> Iterator[Comparison]:
     inputs = [str(n) for n in numbers]
     theirs = spawn([*DOCKER_RUN, IMAGE, "sh", "-c", loop, code, *inputs])
     answer = b"".join(b"%d\n" % (2 * n) for n in numbers)
-    call = methodcaller("cases", code, inputs)
+    call = calling("cases", code, inputs)
     f = Feature("Job with 20 cases", call, answer, "`docker run`", theirs, percent=3)
     yield compare_fresh(settings, "warm", f)
 

@@ -30,6 +30,14 @@ static void step(walk *w)
         w->depth += (c == '[' || c == '{') - (c == ']' || c == '}');
 }
 
+/* A large document is mostly the insides of strings, where few bytes need a look. */
+static size_t ordinary_end(bytes text, size_t at)
+{
+    while (at < text.size && text.data[at] && text.data[at] != '"' && text.data[at] != '\\')
+        at++;
+    return at;
+}
+
 bool json_syntax_check(bytes text, size_t most_values, error *err)
 {
     size_t values = 0;
@@ -40,6 +48,8 @@ bool json_syntax_check(bytes text, size_t most_values, error *err)
         if (!w.in_string && (c == ',' || c == '[' || c == '{') && ++values > most_values)
             return fail(err, ERROR_TOO_LARGE, "the JSON has more than %zu values", most_values);
         step(&w);
+        if (w.in_string)
+            w.at = ordinary_end(text, w.at);
         if (w.depth > JSON_MOST_DEPTH)
             return fail(err, ERROR_USAGE, "the JSON nests deeper than %d levels", JSON_MOST_DEPTH);
     }

@@ -73,8 +73,12 @@ static size_t decode(uint32_t *point, bytes data, size_t at)
 static size_t plain_end(bytes data, size_t at)
 {
     uint32_t point;
-    for (size_t size; at < data.size && (size = decode(&point, data, at)) > 0;)
-        at += size;
+    for (size_t size = 1; size > 0 && at < data.size; at += size) {
+        /* Most text is ASCII, which needs no decoding. */
+        while (at < data.size - 1 && (signed char)data.data[at] > 0)
+            at++;
+        size = decode(&point, data, at);
+    }
     return at;
 }
 

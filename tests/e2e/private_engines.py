@@ -80,8 +80,11 @@ def podman_command(folder):
     (folder / "podman.conf").write_text(
         f'[engine]\n{settings}\nevents_logger="file"\n[containers]\n{limits}\n'
     )
+    # Docker speaks plain HTTP to a registry on loopback unasked.
+    (folder / "registries.conf").write_text(f'[[registry]]\nlocation="{LOOPBACK}"\ninsecure=true\n')
     return [
-        *("env", f"CONTAINERS_CONF={folder}/podman.conf", "podman"),
+        *("env", f"CONTAINERS_CONF={folder}/podman.conf"),
+        *(f"CONTAINERS_REGISTRIES_CONF={folder}/registries.conf", "podman"),
         *(f"--root={folder}/root", f"--runroot={folder}/run"),
     ]
 

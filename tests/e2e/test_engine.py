@@ -138,6 +138,22 @@ def test_full_disk_leaves_no_container(new_proxy, new_ctrun):
     assert not containers_of(proxy)
 
 
+def test_a_removal_that_fails_is_tried_again(new_proxy, new_ctrun):
+    def hook(request):
+        if request.creates_container():
+            request.edit_host_config(AutoRemove=False)
+        if request.method != "DELETE" or request.path in refused:
+            return False
+        refused.add(request.path)
+        return request.answer(500, {"message": "container state improper"})
+
+    refused = set()
+    proxy = new_proxy(hook)
+    new_ctrun(DOCKER_HOST=proxy.url).ok(*HELLO)
+    assert refused
+    assert not containers_of(proxy)
+
+
 @pytest.mark.docker_command
 def test_unknown_runtime(ctrun):
     error = refusal(ctrun, *ONCE, "-p", ctrun.profile("odd", "runtime: absent"))

@@ -11,7 +11,7 @@
 #define BROKER_LABEL "ctrun.broker"
 #define NAME_PREFIX "ctrun-"
 
-enum { REMOVAL_MS = 30000, REMOVAL_POLL_MS = 10, OWN_REMOVAL_MS = 1000 };
+enum { REMOVAL_MS = 30000, REMOVAL_POLL_MS = 10, MOST_REMOVAL_FAILURES = 7, OWN_REMOVAL_MS = 1000 };
 
 /* The first row whose word is in a warning names the limit that it is about. */
 static const struct {
@@ -83,9 +83,13 @@ void container_remove(engine *e, const char *id)
     engine_request request = {.method = "DELETE", .path = path, .status = &status};
     uint64_t deadline = clock_ms() + REMOVAL_MS;
     error ignored;
-    /* A conflict means that the engine is removing it already, as it does when a guest exits. */
-    while (!engine_tell(e, &request, &ignored) && status == 409 && clock_ms() < deadline)
-        poll(NULL, 0, REMOVAL_POLL_MS);
+    /* A conflict means that the engine is removing it already, as it does when a guest exits.
+     * Podman fails if the guest exits just as it is killed, and then keeps the container. */
+    for (int failures = 0; !engine_tell(e, &request, &ignored) && clock_ms() < deadline;) {
+        if (status != 409 && (status != 500 || ++failures == MOST_REMOVAL_FAILURES))
+            return;
+        poll(NULL, 0, REMOVAL_POLL_MS << failures);
+    }
 }
 
 /* Labels alone prove nothing: an image committed from a sandbox hands them on. */

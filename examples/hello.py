@@ -5,7 +5,9 @@ import platform
 import socket
 
 interfaces = ", ".join(name for _, name in socket.if_nameindex())
-root = "read-only" if os.statvfs("/").f_flag & os.ST_RDONLY else "writable"
+with open("/proc/mounts") as mounts:
+    options = {place: flags.split(",") for _, place, _, flags, *_ in map(str.split, mounts)}
+root = "read-only" if "ro" in options["/"] else "writable"
 
 print(f"Hello from Python {platform.python_version()}")
 print(f"  user id:             {os.getuid()}")

@@ -166,9 +166,11 @@ static bool open_file(item *it, error *err)
     it->fd = open(it->path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC | no_follow);
     struct stat status;
     struct statfs system;
-    if (it->fd < 0 || fstat(it->fd, &status) < 0 || fstatfs(it->fd, &system) < 0)
+    if (it->fd < 0 || fstat(it->fd, &status) < 0)
         return fail_errno(err, ERROR_IO, "cannot read %s", it->path);
-    if (!S_ISREG(status.st_mode) || system.f_type == PROC_SUPER_MAGIC)
+    /* gVisor's /proc does not say what it is. */
+    if (!S_ISREG(status.st_mode) || fstatfs(it->fd, &system) < 0 ||
+        system.f_type == PROC_SUPER_MAGIC)
         return fail(err, ERROR_UNSAFE_FILE, "%s is not a regular file or a folder", it->path);
     return true;
 }

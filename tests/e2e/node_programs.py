@@ -79,7 +79,7 @@ else parentPort.postMessage(__filename);
 if (process.send) process.send([process.argv, process.execArgv]);
 else require("child_process").fork(__filename, ["child"]).on("message", console.log);
 """,
-    "subprocess": "require('child_process').execSync('ls /dev/fd/', { stdio: 'inherit' });\n",
+    "subprocess": "require('child_process').execSync('echo /dev/fd/*', { stdio: 'inherit' });\n",
     "http": """
 const server = require("http").createServer((_, response) => response.end("hello"));
 server.listen(0, "127.0.0.1", () =>

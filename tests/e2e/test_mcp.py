@@ -226,6 +226,7 @@ def test_fresh_keeps_nothing_between_calls(ctrun):
 def test_the_operators_folders(ctrun, tmp_path):
     data, out = tmp_path / "data", tmp_path / "out"
     data.mkdir()
+    data.chmod(0o777)
     (data / "in").write_text("input")
     (data / "in").chmod(0o666)
     with Server(ctrun, "--read", data, "--out", out) as server:

@@ -67,7 +67,8 @@ def test_what_no_job_could_survive_is_said_once(ctrun, new_ctrun, tmp_path):
         assert (done.returncode, done.stdout, done.stderr.count(b"\n")) == (125, b"", 1)
         assert message in done.stderr.decode()
 
-    done = new_ctrun(DOCKER_HOST=f"unix://{tmp_path}/none")("batch", "-j1", "-", input=jobs)
+    stranded = new_ctrun(DOCKER_HOST=f"unix://{tmp_path}/none", KUBECONFIG=f"{tmp_path}/none")
+    done = stranded("batch", "-j1", "-", input=jobs)
     assert done.returncode == 125
     assert [result["error"]["code"] for result in parse(done.stdout)] == ["engine_unavailable"]
 

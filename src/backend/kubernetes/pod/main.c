@@ -83,6 +83,12 @@ static bool put_settings(const char *uid, error *err)
            put_file(POD_FOLDER "/group", bytes_of(group), 0444, err);
 }
 
+/* The guest can wipe a folder's own attributes between jobs only if the folder is its user's. */
+static bool hand_over(const char *folder, mode_t mode, uint64_t owner)
+{
+    return chmod(folder, mode) == 0 && chown(folder, (uid_t)owner, (gid_t)owner) == 0;
+}
+
 static bool prepare(const char *uid, error *err)
 {
     uint64_t owner;
@@ -90,8 +96,8 @@ static bool prepare(const char *uid, error *err)
     if (!parse_count(&owner, uid, err) || !cut_network(err))
         return false;
     if (mkdir(POD_PRIVATE_FOLDER, 0700) < 0 || mkfifo(LIFELINE, 0666) < 0 ||
-        chmod("/tmp", 01777) < 0 || chmod(SANDBOX_WORK, 0755) < 0 ||
-        chown(SANDBOX_WORK, (uid_t)owner, (gid_t)owner) < 0)
+        !hand_over(SANDBOX_WORK, 0755, owner) || !hand_over("/tmp", 01777, owner) ||
+        !hand_over("/dev/shm", 01777, owner))
         return fail_errno(err, ERROR_IO, "cannot set up the pod's folders");
     return put_file(POD_TERMINATION_LOG, bytes_of(""), 0, err) && put_program(POD_GUEST, err) &&
            put_program(POD_PROGRAM, err) && put_settings(uid, err);

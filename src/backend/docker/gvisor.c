@@ -8,8 +8,9 @@
 /* gVisor's own processes, what it spends on each of the code's threads, and what the code can take
  * before the guest next looks. */
 #define SPARE_MEMORY (96 * MIB)
-#define SPARE_MEMORY_PER_PID (256 * KIB)
-enum { SPARE_PIDS = 256, HOST_PIDS_PER_PID = 8 };
+#define SPARE_MEMORY_PER_PID (512 * KIB)
+/* On its ptrace platform, each process takes a host thread for each of gVisor's that has run it. */
+enum { SPARE_PIDS = 256, HOST_PIDS_PER_PID = 32 };
 
 enum { EVENT_PATIENCE_MS = 900 };
 

@@ -1,6 +1,7 @@
 #include "base/strlist.h"
 
 #include <fnmatch.h>
+#include <search.h>
 #include <string.h>
 
 #include "base/buffer.h"
@@ -84,9 +85,9 @@ static char **find_variable(const strlist *env, const char *name)
     return NULL;
 }
 
-static void assign(strlist *env, char *assignment)
+void strlist_set(strlist *env, const char *name, const char *value)
 {
-    char **slot = find_variable(env, assignment);
+    char *assignment = xformat("%s=%s", name, value), **slot = find_variable(env, name);
     if (slot) {
         free(*slot);
         *slot = assignment;
@@ -95,15 +96,40 @@ static void assign(strlist *env, char *assignment)
     }
 }
 
-void strlist_set(strlist *env, const char *name, const char *value)
+static int compare_names(const void *a, const void *b)
 {
-    assign(env, xformat("%s=%s", name, value));
+    const char *first = *(char *const *)a, *second = *(char *const *)b;
+    size_t size = strcspn(first, "="), other = strcspn(second, "=");
+    return size == other ? memcmp(first, second, size) : size < other ? -1 : 1;
 }
 
+static void keep_item(__attribute__((unused)) void *item)
+{
+}
+
+/* A call may bring thousands of variables, so their places are looked up in a tree. */
 void strlist_merge(strlist *env, const strlist *overrides)
 {
-    strlist_each (assignment, overrides)
-        assign(env, xstrdup(assignment));
+    if (overrides->count == 0)
+        return;
+    strlist_extend(env, overrides);
+    void *places = NULL;
+    char **next = env->items;
+    for (size_t i = 0; i < env->count; i++) {
+        *next = env->items[i];
+        char ***place = tsearch(next, &places, compare_names);
+        if (!place)
+            abort();
+        if (*place == next) {
+            next++;
+        } else {
+            free(**place);
+            **place = *next;
+        }
+    }
+    tdestroy(places, keep_item);
+    *next = NULL;
+    env->count = (size_t)(next - env->items);
 }
 
 const char *strlist_get(const strlist *env, const char *name)

@@ -92,6 +92,18 @@ TEST(base64_round_trips_and_refuses_damage)
     assert_false(base64_decode(&out, "QUJD-QUJD"));
 }
 
+TEST(merged_variables_keep_their_places_and_take_the_last_value)
+{
+    static char *later[] = {"AB=3", "C=4=4", "A=", "C=5", NULL};
+    scoped(strlist) env = {0};
+    strlist_set(&env, "A", "1");
+    strlist_set(&env, "B", "2");
+    strlist_merge(&env, &(strlist){later, COUNT(later) - 1});
+    strlist_set(&env, "D", "6");
+    autofree char *joined = strlist_join(&env, " ");
+    assert_string_equal(joined, "A= B=2 AB=3 C=5 D=6");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -103,6 +115,7 @@ int main(void)
         cmocka_unit_test(a_typo_finds_its_word),
         cmocka_unit_test(json_that_would_be_misread_is_refused),
         cmocka_unit_test(base64_round_trips_and_refuses_damage),
+        cmocka_unit_test(merged_variables_keep_their_places_and_take_the_last_value),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

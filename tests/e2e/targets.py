@@ -46,8 +46,8 @@ TARGETS = {
 
 # What depends most on the target comes first, so that a slow run tells early.
 FIRST = """
-    vm rootless confinement selftest container run engine sessions saved_sessions files broker process_tiers
-    restrictions egress batch_reuse batch
+    vm rootless confinement selftest container run engine sessions saved_sessions files broker
+    process_tiers restrictions egress batch_reuse batch
 """.split()
 
 TARGET = os.environ.get("CTRUN_TEST_TARGET")

@@ -263,7 +263,7 @@ def test_defaults_come_from_a_file(new_ctrun):
     [
         (["--api", "other"], "openai or anthropic"),
         (["--max-steps", "0"], "--max-steps"),
-        (["--token-rate", "5"], "50/m"),
+        (["--token-rate", "5"], "600/m"),
         (["-f", "/no/such"], "/no/such"),
         (["-p", "nope"], "nope"),
         (["-s", ""], "session"),

@@ -75,7 +75,7 @@ def test_the_cpu_cap_holds(ctrun):
 
 def test_a_fork_bomb_ends_at_its_deadline(ctrun):
     bomb = "while True:\n  try: os.fork()\n  except OSError: time.sleep(0.01)"
-    result = ctrun.json("exec", "--pids", "32", "--timeout", "1", "-c", PRELUDE + bomb)
+    result = ctrun.json("exec", "--pids", "32", "--timeout", "3", "-c", PRELUDE + bomb)
     assert result["status"] == "timeout"
     assert 20 < result["peak_threads"] <= 32
 

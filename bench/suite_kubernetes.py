@@ -69,18 +69,21 @@ def warm_run(settings: Settings, home: Path) -> Iterator[Row]:
     yield latency_row("Warm run on Kubernetes", ours, "`kubectl run --rm -i`", theirs, 50)
 
 
+def read_if_alive(path: Path) -> str:
+    try:
+        return path.read_text()
+    except (FileNotFoundError, ProcessLookupError):
+        return ""
+
+
 def unshared_memory(parent: str) -> float:
     """In MiB, of all descendants of a process. What they map from files is left out."""
-    children = [
-        child
-        for task in Path(f"/proc/{parent}/task").glob("*/children")
-        for child in task.read_text().split()
-    ]
     total = 0.0
-    for child in children:
-        status = Path(f"/proc/{child}/status").read_text()
-        total += int(status.partition("RssAnon:")[2].partition("kB")[0] or 0) / 1024
-        total += unshared_memory(child)
+    for task in Path(f"/proc/{parent}/task").glob("*/children"):
+        for child in read_if_alive(task).split():
+            status = read_if_alive(Path(f"/proc/{child}/status"))
+            total += int(status.partition("RssAnon:")[2].partition("kB")[0] or 0) / 1024
+            total += unshared_memory(child)
     return total
 
 

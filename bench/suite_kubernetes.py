@@ -41,7 +41,7 @@ SERVER_MIB, FILES_MIB, LIVE_SECONDS = 4096, 10, 30 * 60
 @contextmanager
 def cluster(home: Path) -> Iterator[Path]:
     """Yields the folder of a node that is started for one case, since an idle one takes CPU."""
-    (home / "config").mkdir()
+    (home / "config").mkdir(exist_ok=True)
     (home / "config/config.yaml").write_text("backend: kubernetes\n")
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()), "cluster")

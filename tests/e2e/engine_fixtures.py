@@ -74,6 +74,8 @@ class Images:
             "os": "linux",
             "architecture": architecture or self.architecture,
             "config": config,
+            # Podman builds on no image whose history leaves out a layer.
+            "history": [{"created_by": "a test"}],
             "rootfs": {
                 "type": "layers",
                 "diff_ids": [f"sha256:{hashlib.sha256(layer).hexdigest()}"],

@@ -199,7 +199,7 @@ def test_build_on_a_base_from_the_registry(ctrun, registry):
     base, tag = registry.publish(files=tools)[0], registry.images.name()
     done = ctrun("image", "build", "python", "--base", base, "-t", tag, env=registry.signed_in)
     assert done.returncode == 0, done
-    assert b"ctrun: Step 2/" in done.stderr
+    assert b"ctrun: step 2/" in done.stderr.lower()
     script = "while read -r package; do echo $package; done < /etc/ctrun-packages"
     assert "procps" in ctrun.ok("run", "--no-daemon", "--image", tag, "sh", "-c", script).split()
 

@@ -73,12 +73,12 @@ static bool read_ending(ending *out, int fd)
     if (size < 0 || lseek(fd, MAX(size - 2 * (off_t)RECORD_MOST_SIZE, 0), SEEK_SET) < 0)
         return false;
 
-    scoped(line_reader) lines = {0};
+    scoped(log_reader) lines = {0};
     line_status status;
     do {
         bytes line;
         record_frame frame;
-        status = line_reader_next(&lines, &line, fd);
+        status = log_reader_next(&lines, &line, fd);
         bool is_record = record_read_frame(&frame, line);
         if (is_record)
             out->last = frame.link;

@@ -19,7 +19,7 @@ static bool fail_read(error *err, const char *path)
     return fail_errno(err, ERROR_AUDIT, "cannot read %s", path);
 }
 
-bool snapshot_take(snapshot *out, const char *folder, error *err)
+bool log_view_take(log_view *out, const char *folder, error *err)
 {
     scoped(store) s = {0};
     if (!store_lock(&s, folder, LOCK_SH))
@@ -39,13 +39,13 @@ bool snapshot_take(snapshot *out, const char *folder, error *err)
     return true;
 }
 
-void snapshot_free(snapshot *s)
+void log_view_free(log_view *s)
 {
     strlist_free(&s->paths);
     close_fd(&s->current);
 }
 
-int snapshot_open(snapshot *s, size_t index, error *err)
+int log_view_open(log_view *s, size_t index, error *err)
 {
     if (index + 1 == s->paths.count && s->current >= 0)
         return take_fd(&s->current);
@@ -58,10 +58,10 @@ int snapshot_open(snapshot *s, size_t index, error *err)
 /* Visits the lines from where `fd` stands, and leaves it after the last whole one. */
 static bool read_file(int fd, const char *path, line_visitor *visit, void *context, error *err)
 {
-    scoped(line_reader) lines = {0};
+    scoped(log_reader) lines = {0};
     log_line line = {.path = path};
     line_status status;
-    while ((status = line_reader_next(&lines, &line.text, fd)) == LINE_WHOLE) {
+    while ((status = log_reader_next(&lines, &line.text, fd)) == LINE_WHOLE) {
         line.number = lines.number;
         if (!visit(context, &line, err))
             return false;
@@ -76,10 +76,10 @@ static bool read_file(int fd, const char *path, line_visitor *visit, void *conte
     return lseek(fd, -(off_t)line.text.size, SEEK_CUR) >= 0 || fail_read(err, path);
 }
 
-bool snapshot_read(snapshot *s, line_visitor *visit, void *context, error *err)
+bool log_view_read(log_view *s, line_visitor *visit, void *context, error *err)
 {
     for (size_t i = 0; i < s->paths.count; i++) {
-        autoclose int fd = snapshot_open(s, i, err);
+        autoclose int fd = log_view_open(s, i, err);
         if (fd < 0 || !read_file(fd, s->paths.items[i], visit, context, err))
             return false;
     }
@@ -124,11 +124,11 @@ static void tail_free(tail *t)
     free(t->path);
 }
 
-static bool tail_open(tail *t, snapshot *s, size_t index, error *err)
+static bool tail_open(tail *t, log_view *s, size_t index, error *err)
 {
     tail_free(t);
     t->path = xstrdup(s->paths.items[index]);
-    t->fd = snapshot_open(s, index, err);
+    t->fd = log_view_open(s, index, err);
     return t->fd >= 0;
 }
 
@@ -137,8 +137,8 @@ static bool tail_read(tail *t, error *err)
     return t->fd < 0 || read_file(t->fd, t->path, t->visit, t->context, err);
 }
 
-/* Finishes the open file, and then reads the snapshot's files from `next` on. */
-static bool tail_read_on(tail *t, snapshot *s, size_t next, error *err)
+/* Finishes the open file, and then reads the view's files from `next` on. */
+static bool tail_read_on(tail *t, log_view *s, size_t next, error *err)
 {
     for (; next < s->paths.count; next++)
         if (!tail_read(t, err) || !tail_open(t, s, next, err))
@@ -148,8 +148,8 @@ static bool tail_read_on(tail *t, snapshot *s, size_t next, error *err)
 
 static bool tail_start(tail *t, const char *folder, uint64_t count, error *err)
 {
-    scoped(snapshot) s = SNAPSHOT_EMPTY;
-    if (!snapshot_take(&s, folder, err))
+    scoped(log_view) s = LOG_VIEW_EMPTY;
+    if (!log_view_take(&s, folder, err))
         return false;
     size_t index = s.paths.count;
     while (index > 0 && (count > 0 || t->fd < 0)) {
@@ -178,8 +178,8 @@ static bool tail_catch_up(tail *t, const char *folder, error *err)
         return tail_read(t, err);
     }
 
-    scoped(snapshot) s = SNAPSHOT_EMPTY;
-    if (!snapshot_take(&s, folder, err))
+    scoped(log_view) s = LOG_VIEW_EMPTY;
+    if (!log_view_take(&s, folder, err))
         return false;
     /* If the open file has left the folder, only the current one is newer. */
     size_t next = t->fd >= 0 && s.paths.count > 0 ? s.paths.count - 1 : 0;

@@ -9,14 +9,14 @@ typedef struct {
     int current;   /* the last of those, held open against a rotation; or -1 */
     bool has_head;
     store_head head;
-} snapshot;
+} log_view;
 
-#define SNAPSHOT_EMPTY ((snapshot){.current = -1})
+#define LOG_VIEW_EMPTY ((log_view){.current = -1})
 
-bool snapshot_take(snapshot *out, const char *folder, error *err);
-void snapshot_free(snapshot *s);
+bool log_view_take(log_view *out, const char *folder, error *err);
+void log_view_free(log_view *s);
 /* Opens `paths[index]`, once. The caller closes it; -1 on failure. */
-int snapshot_open(snapshot *s, size_t index, error *err);
+int log_view_open(log_view *s, size_t index, error *err);
 
 typedef struct {
     bytes text; /* without its newline */
@@ -28,7 +28,7 @@ typedef struct {
 typedef bool line_visitor(void *context, const log_line *line, error *err);
 
 /* Visits each line in order. The torn end of a file is no line. */
-bool snapshot_read(snapshot *s, line_visitor *visit, void *context, error *err);
+bool log_view_read(log_view *s, line_visitor *visit, void *context, error *err);
 
 /* Visits the last `count` lines, and with `follow` each later one, for ever. */
 bool audit_tail(const char *folder, uint64_t count, bool follow, line_visitor *visit, void *context,

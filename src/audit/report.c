@@ -135,8 +135,8 @@ cJSON *audit_report(const char *folder, const report_filter *filter, error *err)
     t.recent = cJSON_AddArrayToObject(report, "recent");
     t.recent_denials = cJSON_AddArrayToObject(report, "recent_denials");
 
-    scoped(snapshot) s = SNAPSHOT_EMPTY;
-    if (!snapshot_take(&s, folder, err) || !snapshot_read(&s, add_line, &t, err))
+    scoped(log_view) s = LOG_VIEW_EMPTY;
+    if (!log_view_take(&s, folder, err) || !log_view_read(&s, add_line, &t, err))
         return NULL;
     add_totals(report, &t);
     return take(report);

@@ -49,9 +49,9 @@ static bool is_log_file(const char *name)
 static uint64_t first_seq(const store *s, const char *name)
 {
     autoclose int fd = openat(s->fd, name, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-    scoped(line_reader) lines = {0};
+    scoped(log_reader) lines = {0};
     record_frame frame;
-    for (bytes line; line_reader_next(&lines, &line, fd) == LINE_WHOLE;)
+    for (bytes line; log_reader_next(&lines, &line, fd) == LINE_WHOLE;)
         if (record_read_frame(&frame, line))
             return frame.link.seq;
     return 0;
@@ -107,7 +107,7 @@ bool store_write_head(int fd, const store_head *head)
     return pwrite(fd, text, HEAD_SIZE, 0) == HEAD_SIZE;
 }
 
-line_status line_reader_next(line_reader *r, bytes *line, int fd)
+line_status log_reader_next(log_reader *r, bytes *line, int fd)
 {
     for (;;) {
         *line = buffer_bytes(&r->pending);
@@ -125,7 +125,7 @@ line_status line_reader_next(line_reader *r, bytes *line, int fd)
     }
 }
 
-void line_reader_free(line_reader *r)
+void log_reader_free(log_reader *r)
 {
     buffer_free(&r->pending);
     r->number = 0;

@@ -37,12 +37,12 @@ bool store_write_head(int fd, const store_head *head);
 typedef struct {
     buffer pending;
     uint64_t number; /* of the last line taken */
-} line_reader;
+} log_reader;
 
 typedef enum { LINE_WHOLE, LINE_UNFINISHED, LINE_NONE, LINE_ERROR } line_status;
 
 /* The line, without its newline, lasts until the next call. An unfinished one is not consumed, so
  * that it can be taken once the file has grown. One that is too long for a record comes in pieces.
  */
-line_status line_reader_next(line_reader *r, bytes *line, int fd);
-void line_reader_free(line_reader *r);
+line_status log_reader_next(log_reader *r, bytes *line, int fd);
+void log_reader_free(log_reader *r);

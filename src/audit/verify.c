@@ -8,7 +8,7 @@
 
 typedef struct {
     const verify_options *options;
-    const snapshot *snapshot;
+    const log_view *view;
     verification *result;
     bool anchored;
     bool broken; /* as opposed to unreadable */
@@ -47,7 +47,7 @@ static bool check_record(verifier *v, bytes line, error *err)
     if (!check_place(v, &frame, err))
         return false;
 
-    const chain_link *head = &v->snapshot->head.link;
+    const chain_link *head = &v->view->head.link;
     if (frame.link.seq == head->seq && !text_equal(frame.link.hash.hex, head->hash.hex))
         return fail(err, ERROR_AUDIT,
                     "record %" PRIu64 " is not the one that the head names: the "
@@ -69,13 +69,13 @@ static bool check_line(void *context, const log_line *line, error *err)
 static bool check_end(const verifier *v, error *err)
 {
     const verification *result = v->result;
-    uint64_t written = v->snapshot->head.link.seq;
+    uint64_t written = v->view->head.link.seq;
     uint64_t first_missing = MAX(result->last.seq + 1, v->options->from);
     if (first_missing <= written)
         return fail(err, ERROR_AUDIT,
                     "records %" PRIu64 " to %" PRIu64 " are missing: the log's end was cut off",
                     first_missing, written);
-    if (result->records > 0 && !v->snapshot->has_head)
+    if (result->records > 0 && !v->view->has_head)
         return fail(err, ERROR_AUDIT,
                     "the file \"" STORE_HEAD "\" is missing or damaged, so the log's end may have "
                     "been cut off");
@@ -85,12 +85,12 @@ static bool check_end(const verifier *v, error *err)
 
 bool audit_verify(verification *out, const char *folder, const verify_options *options, error *err)
 {
-    scoped(snapshot) s = SNAPSHOT_EMPTY;
-    verifier v = {.options = options, .snapshot = &s, .result = out};
+    scoped(log_view) s = LOG_VIEW_EMPTY;
+    verifier v = {.options = options, .view = &s, .result = out};
     *out = (verification){.last = chain_origin()};
-    if (!snapshot_take(&s, folder, err))
+    if (!log_view_take(&s, folder, err))
         return false;
-    if (!snapshot_read(&s, check_line, &v, err) && !v.broken)
+    if (!log_view_read(&s, check_line, &v, err) && !v.broken)
         return false;
     if (v.broken || !check_end(&v, err))
         snprintf(out->problem, sizeof out->problem, "%s", err->message);

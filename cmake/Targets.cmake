@@ -46,6 +46,21 @@ function(ctrun_program name)
   set_property(GLOBAL APPEND PROPERTY CTRUN_PROGRAMS ${name})
 endfunction()
 
+# ctrun_static_program(NAME [SOURCE...]): a program that runs in any image, from this folder's
+# sources. It compiles its own copy of the little that it uses of base, since that library links
+# cJSON and, in some builds, the sanitizers. Sets `sources` to all that it compiles.
+function(ctrun_static_program name)
+  file(GLOB sources CONFIGURE_DEPENDS *.c ${ARGN})
+  foreach(part buffer clock error file memory strlist text units)
+    list(APPEND sources ${PROJECT_SOURCE_DIR}/src/base/${part}.c)
+  endforeach()
+  ctrun_program(${name})
+  target_sources(${name} PRIVATE ${sources})
+  target_link_options(${name} PRIVATE -static $<$<CONFIG:Release>:-s>)
+  set_target_properties(${name} PROPERTIES CTRUN_STATIC ON)
+  set(sources ${sources} PARENT_SCOPE)
+endfunction()
+
 # ctrun_embed(TARGET SYMBOL BASE FILE...): defines `const embedded_file SYMBOL[]` (base/embed.h),
 # in which each file is named by its path relative to BASE.
 function(ctrun_embed target symbol base)

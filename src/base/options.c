@@ -87,6 +87,15 @@ bool options_parse(void *fields, strlist *operands, const command_line *line, ch
     return valid;
 }
 
+bool operands_check(const strlist *operands, size_t least, size_t most, const command_line *line,
+                    error *err)
+{
+    if (operands->count > most)
+        return fail(err, ERROR_USAGE, "unexpected \"%.60s\"; usage: ctrun %s",
+                    operands->items[most], line->usage);
+    return operands->count >= least || fail(err, ERROR_USAGE, "usage: ctrun %s", line->usage);
+}
+
 const subcommand *subcommand_find(const subcommand *table, const char *name)
 {
     for (const subcommand *row = table; row->name; row++)

@@ -48,6 +48,10 @@ const option *options_at(const command_line *line, size_t index);
 bool options_parse(void *fields, strlist *operands, const command_line *line, char **argv,
                    error *err);
 
+/* Fails with the command's usage unless there are from `least` to `most` operands. */
+bool operands_check(const strlist *operands, size_t least, size_t most, const command_line *line,
+                    error *err);
+
 /* NULL if there is none of that name. */
 const subcommand *subcommand_find(const subcommand *table, const char *name);
 

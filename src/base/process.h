@@ -18,5 +18,8 @@ bool process_spawn(pid_t *out, const process_spec *spec, error *err);
 /* Reaps `pid` and returns its exit code, or 128 plus the signal that ended it. */
 int process_wait(pid_t pid);
 
+/* Raises this process's limit on open files as far as it may. */
+void process_raise_file_limit(void);
+
 /* Runs `body` on a detached thread. */
 bool thread_spawn(void *(*body)(void *), void *argument, error *err);

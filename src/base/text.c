@@ -172,6 +172,15 @@ const char *text_nearest(const char *word, const strlist *candidates)
     return nearest;
 }
 
+bool fail_suggesting(error *err, const char *word, const strlist *candidates)
+{
+    const char *nearest = text_nearest(word, candidates);
+    if (nearest)
+        return fail(err, err->code, "%s; did you mean \"%s\"?", err->message, nearest);
+    autofree char *all = strlist_join(candidates, ", ");
+    return fail(err, err->code, "%s; use one of: %s", err->message, all);
+}
+
 uint64_t text_hash(bytes data)
 {
     uint64_t hash = 0xcbf29ce484222325;

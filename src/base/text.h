@@ -29,6 +29,8 @@ char *text_shell_join(const strlist *words);
 
 /* The candidate that `word` is most likely a typo of, or NULL. */
 const char *text_nearest(const char *word, const strlist *candidates);
+/* Ends the message in `err` with that candidate, or else with all of them. Returns false. */
+bool fail_suggesting(error *err, const char *word, const strlist *candidates);
 
 /* FNV-1a: for naming things, not for trusting them. */
 uint64_t text_hash(bytes data);

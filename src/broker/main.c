@@ -6,13 +6,13 @@
 #include <openssl/crypto.h>
 #include <poll.h>
 #include <signal.h>
-#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/paths.h"
+#include "base/process.h"
 #include "broker/connection.h"
 #include "broker/session.h"
 #include "broker/upkeep.h"
@@ -57,10 +57,7 @@ static void set_up_process(void)
     mallopt(M_ARENA_MAX, 2);
     mallopt(M_MMAP_THRESHOLD, MIB);
     mallopt(M_TRIM_THRESHOLD, 2 * MIB);
-
-    struct rlimit files;
-    if (getrlimit(RLIMIT_NOFILE, &files) == 0)
-        setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
+    process_raise_file_limit();
 }
 
 static void accept_connection(broker *b)

@@ -30,7 +30,7 @@ static void flags_free(flags *f)
 static bool read_flags(flags *f, const command_line *line, char **argv, error *err)
 {
     return options_parse(f, &f->operands, line, argv, err) &&
-           (f->operands.count == 0 || fail(err, ERROR_USAGE, "%s takes only options", argv[0]));
+           operands_check(&f->operands, 0, 0, line, err);
 }
 
 int command_warm(char **argv)

@@ -1,9 +1,9 @@
 /* ctrun serve: runs code for many tenants over HTTP. */
 #include <signal.h>
-#include <sys/resource.h>
 
 #include "base/clock.h"
 #include "base/options.h"
+#include "base/process.h"
 #include "base/result.h"
 #include "http/brokers.h"
 #include "http/server.h"
@@ -66,10 +66,7 @@ static void set_up_process(sigset_t *stop_signals)
     sigaddset(stop_signals, SIGTERM);
     sigaddset(stop_signals, SIGINT);
     pthread_sigmask(SIG_BLOCK, stop_signals, NULL);
-
-    struct rlimit files;
-    if (getrlimit(RLIMIT_NOFILE, &files) == 0)
-        setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
+    process_raise_file_limit();
 }
 
 static bool await_signal(const sigset_t *signals, long ms)

@@ -59,10 +59,9 @@ static bool begin(editor *e, const command_line *line, char **argv, error *err)
 {
     bool changes = strstr(line->usage, " NAME") || strstr(line->usage, " TENANT");
     e->lock = -1;
-    if (!options_parse(e, &e->operands, line, argv, err))
+    if (!options_parse(e, &e->operands, line, argv, err) ||
+        !operands_check(&e->operands, changes, changes, line, err))
         return false;
-    if (e->operands.count != (changes ? 1 : 0))
-        return fail(err, ERROR_USAGE, "usage: ctrun %s", line->usage);
     e->path = tokens_path();
     if (changes && (e->lock = tokens_lock(e->path, err)) < 0)
         return false;

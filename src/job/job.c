@@ -181,12 +181,8 @@ READER(read_files)
 
 static bool fail_unknown_key(error *err, const char *key, const char *place, const strlist *known)
 {
-    const char *nearest = text_nearest(key, known);
-    autofree char *all = strlist_join(known, ", ");
-    return nearest ? fail(err, ERROR_USAGE, "unknown key \"%.60s\" in %s; did you mean \"%s\"?",
-                          key, place, nearest)
-                   : fail(err, ERROR_USAGE, "unknown key \"%.60s\" in %s, which takes %s", key,
-                          place, all);
+    fail(err, ERROR_USAGE, "unknown key \"%.60s\" in %s", key, place);
+    return fail_suggesting(err, key, known);
 }
 
 static bool check_keys(const cJSON *object, const char *place, const strlist *known, error *err)

@@ -50,15 +50,6 @@ short_text field_format(const field *f, uint64_t number)
     return out;
 }
 
-bool fail_suggesting(error *err, const char *word, const strlist *candidates)
-{
-    const char *nearest = text_nearest(word, candidates);
-    if (nearest)
-        return fail(err, err->code, "%s; did you mean \"%s\"?", err->message, nearest);
-    autofree char *all = strlist_join(candidates, ", ");
-    return fail(err, err->code, "%s; use one of: %s", err->message, all);
-}
-
 bool check_variable_name(const char *name, error *err)
 {
     return (*name && !strpbrk(name, "= \t\r\n")) ||

@@ -93,7 +93,5 @@ cJSON *field_to_json(const void *record, const field *f, bool as_written);
 /* A number with its unit, exactly. */
 short_text field_format(const field *f, uint64_t number);
 
-/* Ends the message in `err` with the candidate nearest to `word`, or else with all of them. */
-bool fail_suggesting(error *err, const char *word, const strlist *candidates);
 /* A `check`. */
 bool check_variable_name(const char *name, error *err);

@@ -212,12 +212,8 @@ const rules_check *rules_find_check(const char *name, error *err)
     scoped(strlist) names = {0};
     for (size_t i = 0; i < COUNT(checks); i++)
         strlist_add(&names, checks[i].name);
-    const char *nearest = text_nearest(name, &names);
-    autofree char *all = strlist_join(&names, ", ");
-    if (nearest)
-        fail(err, ERROR_PROFILE, "unknown check \"%s\"; did you mean \"%s\"?", name, nearest);
-    else
-        fail(err, ERROR_PROFILE, "unknown check \"%s\"; use one of %s", name, all);
+    fail(err, ERROR_PROFILE, "unknown check \"%s\"", name);
+    fail_suggesting(err, name, &names);
     return NULL;
 }
 

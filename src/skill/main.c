@@ -41,8 +41,7 @@ static bool parse(arguments *a, const command_line *line, size_t least, size_t m
                   error *err)
 {
     return options_parse(a, &a->operands, line, argv, err) &&
-           ((a->operands.count >= least && a->operands.count <= most) ||
-            fail(err, ERROR_USAGE, "usage: ctrun %s", line->usage));
+           operands_check(&a->operands, least, most, line, err);
 }
 
 static int command_ls(char **argv)

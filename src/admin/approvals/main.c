@@ -32,9 +32,9 @@ static bool parse(arguments *out, const char *usage, const char *description, ch
 {
     command_line line = {.usage = usage, .description = description, .options = {options}};
     out->state = paths_state();
+    size_t ids = strstr(usage, " ID") ? 1 : 0;
     return options_parse(out, &out->operands, &line, argv, err) &&
-           (out->operands.count == (strstr(usage, " ID") ? 1 : 0) ||
-            fail(err, ERROR_USAGE, "usage: ctrun %s", usage));
+           operands_check(&out->operands, ids, ids, &line, err);
 }
 
 /* Each line of the code stands behind a bar, with its controls escaped, so that code cannot pass

@@ -38,8 +38,7 @@ static bool parse(arguments *out, const command_line *line, char **argv, error *
     out->folder = store_folder(state);
     scoped(strlist) operands = {0};
     return options_parse(out, &operands, line, argv, err) &&
-           (operands.count == 0 || fail(err, ERROR_USAGE, "unexpected \"%s\"; usage: ctrun %s",
-                                        operands.items[0], line->usage));
+           operands_check(&operands, 0, 0, line, err);
 }
 
 static bool parse_number(uint64_t *out, const char *flag, const char *text, error *err)

@@ -16,7 +16,7 @@ static int print_script(char **argv, const char *example)
     scoped(strlist) operands = {0};
     error err;
     if (!options_parse(NULL, &operands, &line, argv, &err) ||
-        (operands.count > 0 && !fail(&err, ERROR_USAGE, "usage: ctrun %s", usage)))
+        !operands_check(&operands, 0, 0, &line, &err))
         return error_report(&err);
     fputs(embedded_find(completion_scripts, file)->content.data, stdout);
     return 0;

@@ -30,7 +30,7 @@ int main(int argc, char **argv)
     scoped(strlist) operands = {0};
     error err;
     if (!options_parse(&given, &operands, &line, argv, &err) ||
-        (operands.count > 0 && !fail(&err, ERROR_USAGE, "usage: ctrun %s", line.usage)))
+        !operands_check(&operands, 0, 0, &line, &err))
         return listing_fail(&err, given.json);
 
     owned(cJSON) *report = cJSON_CreateArray();

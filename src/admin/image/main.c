@@ -57,8 +57,7 @@ static bool command_open(command *out, const command_line *line, char **argv, si
     if (!options_parse(out, &out->operands, line, argv, err))
         return false;
     warn_of_cluster();
-    return out->operands.count == operands ||
-           fail(err, ERROR_USAGE, "usage: ctrun %s", line->usage);
+    return operands_check(&out->operands, operands, operands, line, err);
 }
 
 /* `image` is the engine's description, or NULL where there is no such image. */

@@ -31,8 +31,7 @@ static void arguments_free(arguments *a)
 static bool read_arguments(arguments *out, const command_line *line, char **argv, error *err)
 {
     return options_parse(out, &out->operands, line, argv, err) &&
-           (out->operands.count == 0 ||
-            fail(err, ERROR_USAGE, "`ctrun package %s` takes only options", argv[0]));
+           operands_check(&out->operands, 0, 0, line, err);
 }
 
 static int list(char **argv)

@@ -29,10 +29,8 @@ static bool read_arguments(arguments *out, const command_line *line, char **argv
                            size_t most, error *err)
 {
     out->config_folder = paths_config();
-    if (!options_parse(out, &out->operands, line, argv, err))
-        return false;
-    return (out->operands.count >= least && out->operands.count <= most) ||
-           fail(err, ERROR_USAGE, "usage: ctrun %s", line->usage);
+    return options_parse(out, &out->operands, line, argv, err) &&
+           operands_check(&out->operands, least, most, line, err);
 }
 
 /* The profile as a run would get it, ceiling included. With no operand it is the default one. */

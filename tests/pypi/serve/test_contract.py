@@ -91,7 +91,7 @@ def test_the_file_has_every_route_and_no_other(api):
 def test_the_file_has_every_key_of_a_job_and_no_other(api):
     message = api("post", "/v1/exec", json={"zzzzzzzz": 1}).json()["error"]["message"]
     # `file` is known only in order to say why it is refused.
-    known = set(message.split("which takes ")[1].split(", ")) - {"file"}
+    known = set(message.split("use one of: ")[1].split(", ")) - {"file"}
     assert known == set(SCHEMAS["Job"]["properties"]) == {key for job in JOBS for key in job}
 
 

@@ -62,7 +62,7 @@ TEST(faults_are_named)
         {"{}", "exactly one of"},
         {"{'code': '', 'command': ['ls']}", "exactly one of"},
         {"{'code': '', 'timout': 1}", "did you mean \"timeout\""},
-        {"{'code': '', 'zzz': 1}", "which takes id, code"},
+        {"{'code': '', 'zzz': 1}", "use one of: id, code"},
         {"{'code': 1}", "\"code\" must be text"},
         {"{'command': []}", "\"command\" must be"},
         {"{'command': 'ls', 'args': ['x']}", "takes no \"args\""},

@@ -267,7 +267,10 @@ static guest_link *recover(backend *base, const char *sandbox_id, error *err)
     int fd = exec_recovery(self->engine, sandbox_id, container, err);
     if (fd < 0)
         return NULL;
-    return make_link(self, fd, sandbox_id, container, json_get(container, "HostConfig"));
+    guest_link *link =
+        make_link(self, fd, sandbox_id, container, json_get(container, "HostConfig"));
+    link_expect_engine(link);
+    return link;
 }
 
 static bool ran_out_of_memory(backend *base, const char *sandbox_id)

@@ -19,6 +19,7 @@ typedef struct {
     frame_header header;
     size_t header_filled;
     size_t remaining; /* of the frame's payload */
+    enum { SPEAKER_GUEST, SPEAKER_UNKNOWN, SPEAKER_ENGINE } on_stdout;
     buffer last_words;
 } docker_link;
 
@@ -37,7 +38,11 @@ static size_t take_payload(docker_link *self, buffer *into, bytes data)
 {
     size_t size = MIN(data.size, self->remaining);
     self->remaining -= size;
-    if (self->header.stream == STREAM_STDOUT)
+    bool is_stdout = self->header.stream == STREAM_STDOUT;
+    /* Every frame of a guest's begins with a zero, and no text does. */
+    if (is_stdout && self->on_stdout == SPEAKER_UNKNOWN)
+        self->on_stdout = *data.data ? SPEAKER_ENGINE : SPEAKER_GUEST;
+    if (is_stdout && self->on_stdout == SPEAKER_GUEST)
         buffer_append(into, data.data, size);
     else
         buffer_append(&self->last_words, data.data,
@@ -87,4 +92,9 @@ guest_link *link_new(int fd, const char *container_id)
     self->link = (guest_link){.fd = fd, .read = link_read, .close = link_close};
     snprintf(self->link.id, sizeof self->link.id, "%s", container_id);
     return &self->link;
+}
+
+void link_expect_engine(guest_link *link)
+{
+    ((docker_link *)link)->on_stdout = SPEAKER_UNKNOWN;
 }

@@ -1,5 +1,7 @@
 #include "skill/skill.h"
 
+#include <string.h>
+
 #include "base/clock.h"
 #include "base/result.h"
 #include "base/text.h"
@@ -44,7 +46,12 @@ static bool pin_image(cJSON *record, const snapshot *s, error *err)
                     json_string(verdict, "reason"));
     if (json_count(result, "tier") == TIER_SESSION)
         return fail(err, ERROR_SKILL, "profile %s needs a session, which a skill never has", name);
-    if (text_equal(json_string(json_get(report, "settings"), "backend"), "process"))
+    const char *backend = json_string(json_get(report, "settings"), "backend");
+    if (text_equal(backend, "kubernetes") && image && !strstr(image, "@sha256:"))
+        return fail(err, ERROR_SKILL,
+                    "a cluster cannot pin the tag %s; give profile %s an image with a digest",
+                    image, name);
+    if (text_equal(backend, "process"))
         return fail(err, ERROR_SKILL,
                     "profile %s has no image to pin; choose another, or give it `backend: docker`",
                     name);

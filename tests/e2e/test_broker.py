@@ -143,6 +143,7 @@ def test_output_that_cannot_be_written_is_an_error(ctrun):
         assert (process.wait(), b"No space left" in process.stderr.read()) == (125, True)
 
 
+@pytest.mark.docker_command
 def test_dry_run_runs_nothing(new_ctrun):
     ctrun = new_ctrun()
     out = ctrun.ok("exec", "--dry-run", "-p", "strict", "-c", "print('ran')")

@@ -19,6 +19,7 @@ def call(ctrun):
 
     def perform(*command, **keys):
         request = {"op": "run", "config": str(ctrun.config), "untrusted": True, "command": command}
+        request["kubeconfig"] = ctrun.env.get("KUBECONFIG")
         payload = json.dumps(request | keys).encode()
         with socket.socket(socket.AF_UNIX) as broker:
             broker.connect(str(address))

@@ -210,3 +210,10 @@ def test_what_a_pod_cannot_have_is_refused(ctrun, tmp_path):
         result = ctrun.json("exec", *words, "-c", "1", env=variables)
         assert complaint in result["error"]["message"]
     wait_until(lambda: not pods_of(ctrun))
+
+
+def test_a_skill_is_pinned_only_by_digest(ctrun):
+    refused = ctrun("skill", "add", "calculator-python")
+    assert (refused.returncode, b"cannot pin the tag" in refused.stderr) == (125, True)
+    exact = ctrun.profile("exact", f"image: {IMAGE}@sha256:{'0' * 64}")
+    ctrun.ok("skill", "add", "-p", exact, "calculator-python")

@@ -70,7 +70,7 @@ bool copy_add_argument(tree_source *source, const char *argument, error *err)
 const char *copy_file_name(const char *path, error *err)
 {
     const char *inside = path_beneath(path, SANDBOX_WORK);
-    const char *name = inside ? inside : path + (text_starts_with(path, "./") ? 2 : 0);
+    const char *name = inside && *inside ? inside : path + (text_starts_with(path, "./") ? 2 : 0);
     if (tree_path_is_clean(name + (*name == '/')))
         return name;
     fail(err, ERROR_USAGE, "\"%.200s\" is not a plain path to a file; write it like src/main.py",

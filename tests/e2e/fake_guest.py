@@ -342,7 +342,9 @@ def main(words):
     hello = dict(decode(payload))
     facts = {
         "version": 1,
-        "disk": sizes["/work"], "tmp": sizes["/tmp"], "shm": sizes["/dev/shm"],
+        "disk": sizes["/work"],
+        "tmp": sizes["/tmp"],
+        "shm": sizes["/dev/shm"],
         **{f"rlimit_{name}": hello[name] for name in ("memory", "file_size")},
         **dict.fromkeys(PROTECTIONS, 1),
     }

@@ -180,7 +180,9 @@ def test_every_interface_reports_a_refusal(crowd):
 def test_capacity_keeps_within_the_limit_on_descriptors(crowd):
     ctrun = crowd.ctrun
     crowd.configure("calls: 1000")
-    ctrun.ok("run", "date", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (128, 128)))
+    ctrun.ok(
+        "run", "date", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (128, 128))
+    )
     assert (crowd.load()["calls"], crowd.load()["queue"]) == (4, 8)
 
     with contextlib.ExitStack() as idle, contextlib.chdir(ctrun.home / "run"):

@@ -12,11 +12,11 @@
 enum { API_DOCKER_23 = 42, API_DOCKER_28_1 = 49 };
 
 /* A tag that BuildKit sets is no event in Docker 23, nor before 28.1 where containerd keeps the
- * images. */
+ * images. Over a network, an event may arrive after the next run has begun. */
 static bool reports_every_change(const engine_traits *t)
 {
     autofree char *store = json_format(json_get(t->info, "DriverStatus"));
-    return t->contact.api != API_DOCKER_23 &&
+    return t->contact.route->kind == ROUTE_UNIX && t->contact.api != API_DOCKER_23 &&
            (t->contact.api >= API_DOCKER_28_1 || !strstr(store, "io.containerd.snapshotter"));
 }
 

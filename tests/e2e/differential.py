@@ -5,6 +5,7 @@ import os
 import re
 import subprocess
 
+from engine_fixtures import is_podman
 from harness import docker
 
 ARGUMENTS = ["first", "second word", ""]
@@ -32,11 +33,12 @@ class Plain:
 
     def __init__(self, image, *command):
         self.command = command
+        writable = "mode=1777" if is_podman() else "uid=1000"
         self.container = docker(
             *("run", "--detach", "--rm", "--network=none", "--read-only", "--user=1000"),
-            *("--tmpfs=/work:uid=1000", "--tmpfs=/tmp", "--workdir=/work"),
+            *(f"--tmpfs=/work:{writable}", "--tmpfs=/tmp", "--workdir=/work"),
             *("--env=HOME=/tmp/home", "--env=LC_CTYPE=C.UTF-8", "--env=PYTHONDONTWRITEBYTECODE=1"),
-            *(image, "sleep", "600"),
+            *(image, "sleep", "3600"),
         ).strip()
 
     def run(self, main):

@@ -193,8 +193,9 @@ class Relay(socketserver.BaseRequestHandler):
         again = (BlockingIOError, ssl.SSLWantReadError, ssl.SSLWantWriteError)
         for end in peer:
             end.setblocking(False)
-        while True:
-            readers = [end for end in peer if not unsent[peer[end]]]
+        talking = set(peer)
+        while inner in talking:
+            readers = [end for end in talking if not unsent[peer[end]]]
             readable, writable, _ = select.select(readers, [e for e in peer if unsent[e]], [])
             for end in writable:
                 with contextlib.suppress(*again):
@@ -202,8 +203,10 @@ class Relay(socketserver.BaseRequestHandler):
             for end in readable:
                 with contextlib.suppress(*again):
                     unsent[peer[end]] = end.recv(1 << 16)
+                    # A client that has sent all of its stdin still awaits the output.
                     if not unsent[peer[end]]:
-                        return
+                        talking.remove(end)
+                        inner.shutdown(socket.SHUT_WR)
 
 
 @contextlib.contextmanager

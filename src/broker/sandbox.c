@@ -135,30 +135,6 @@ static void *read_stream(void *argument)
     return NULL;
 }
 
-bool sandbox_write(sandbox *s, bytes frames, error *err)
-{
-    LOCKED(&s->writing);
-    while (frames.size > 0) {
-        ssize_t written = TEMP_FAILURE_RETRY(write(s->stream->fd, frames.data, frames.size));
-        if (written < 0) {
-            error cause = {0};
-            if (errno == EAGAIN)
-                fail(&cause, ERROR_SANDBOX_LOST, "it has stopped reading");
-            sandbox_lose(s, &cause);
-            return sandbox_check(s, err);
-        }
-        frames = (bytes){frames.data + written, frames.size - (size_t)written};
-    }
-    return true;
-}
-
-static bool send_frame(sandbox *s, frame_type type, bytes payload, error *err)
-{
-    scoped(buffer) out = {0};
-    frame_put(&out, type, 0, payload);
-    return sandbox_write(s, buffer_bytes(&out), err);
-}
-
 static bool has_facts(const sandbox *s)
 {
     return s->facts.size > 0;
@@ -169,6 +145,12 @@ static bool has_booted(const sandbox *s)
     return s->booted || s->boots.count == 0;
 }
 
+static bool never(const sandbox *s)
+{
+    (void)s;
+    return false;
+}
+
 static bool await(sandbox *s, bool (*condition)(const sandbox *), error *err)
 {
     uint64_t deadline = clock_ms() + PATIENCE_MS;
@@ -176,12 +158,41 @@ static bool await(sandbox *s, bool (*condition)(const sandbox *), error *err)
     while (!condition(s) && !s->lost)
         if (!clock_wait(&s->changed, &s->lock, deadline))
             return fail(err, ERROR_SANDBOX_LOST,
-                        "the sandbox did not answer in %d s; is the "
-                        "machine overloaded?",
+                        "the sandbox did not answer in %d s; is the machine overloaded?",
                         PATIENCE_MS / 1000);
     if (!condition(s))
         *err = s->loss;
     return condition(s);
+}
+
+static bool fail_write(sandbox *s, error *err)
+{
+    if (errno == EAGAIN) {
+        fail(err, ERROR_SANDBOX_LOST, "it has stopped reading");
+        sandbox_lose(s, err);
+    }
+    /* Why a stream has ended is for its reader to say, who has yet to take the last words. */
+    shutdown(s->stream->fd, SHUT_RDWR);
+    return await(s, never, err);
+}
+
+bool sandbox_write(sandbox *s, bytes frames, error *err)
+{
+    LOCKED(&s->writing);
+    while (frames.size > 0) {
+        ssize_t written = TEMP_FAILURE_RETRY(write(s->stream->fd, frames.data, frames.size));
+        if (written < 0)
+            return fail_write(s, err);
+        frames = (bytes){frames.data + written, frames.size - (size_t)written};
+    }
+    return true;
+}
+
+static bool send_frame(sandbox *s, frame_type type, bytes payload, error *err)
+{
+    scoped(buffer) out = {0};
+    frame_put(&out, type, 0, payload);
+    return sandbox_write(s, buffer_bytes(&out), err);
 }
 
 /* Where `pip install` puts commands for a user who cannot write to the root. */

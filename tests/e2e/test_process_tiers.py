@@ -145,9 +145,12 @@ def test_dry_run_gives_a_command_that_works(ctrun):
 
 
 def test_missing_bubblewrap(new_ctrun, tmp_path):
-    error = new_ctrun(PATH=str(tmp_path)).json("exec", "-p", "chatbot", "-c", "1")["error"]
-    assert error["code"] == "confinement"
-    assert "bubblewrap: install it" in error["message"]
+    """Many times over, since the broker may meet the closed stream as it writes or as it reads."""
+    ctrun = new_ctrun(PATH=str(tmp_path))
+    for _ in range(100):
+        error = ctrun.json("exec", "-p", "chatbot", "-c", "1")["error"]
+        assert error["code"] == "confinement"
+        assert "bubblewrap: install it" in error["message"]
 
 
 @pytest.mark.parametrize(

@@ -106,7 +106,10 @@ static void a_key_goes_only_where_it_is_safe(void **state)
         error err = {0};
         owned(server) *s = server_new(&dialect_openai, cases[i].url, cases[i].key, 1000, &err);
         assert_int_equal(s == NULL, cases[i].refusal != NULL);
-        assert_true(s || (strstr(err.message, cases[i].refusal) && !strstr(err.message, KEY)));
+        if (cases[i].refusal) {
+            assert_contains(err.message, cases[i].refusal);
+            assert_null(strstr(err.message, KEY));
+        }
     }
 }
 

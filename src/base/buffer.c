@@ -111,6 +111,12 @@ void buffer_truncate(buffer *b, size_t size)
     }
 }
 
+void buffer_trim(buffer *b)
+{
+    if (b->size == 0 && b->capacity > MIB)
+        buffer_free(b);
+}
+
 ssize_t buffer_read(buffer *b, int fd, size_t most)
 {
     ssize_t got = TEMP_FAILURE_RETRY(read(fd, buffer_reserve(b, most), most));

@@ -44,6 +44,8 @@ void buffer_commit(buffer *b, size_t size);
 /* Drops bytes from the front. They stay readable until the buffer next grows. */
 void buffer_consume(buffer *b, size_t size);
 void buffer_truncate(buffer *b, size_t size);
+/* Gives back the memory of a large buffer that is empty. */
+void buffer_trim(buffer *b);
 
 /* One read(2) of at most `most` bytes onto the back. */
 ssize_t buffer_read(buffer *b, int fd, size_t most);

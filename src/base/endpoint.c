@@ -15,23 +15,17 @@ static const char *variable(const char *name)
     return value && *value ? value : NULL;
 }
 
-static char *absolute(const char *path)
-{
-    autofree char *here = getcwd(NULL, 0);
-    return path_join(here ? here : "/", path);
-}
-
 char *endpoint_docker_config(void)
 {
     const char *chosen = variable("DOCKER_CONFIG");
     autofree char *home = chosen ? NULL : paths_home();
-    return chosen ? absolute(chosen) : path_join(home, ".docker");
+    return chosen ? path_absolute(chosen) : path_join(home, ".docker");
 }
 
 char *endpoint_certificates(void)
 {
     const char *chosen = variable("DOCKER_CERT_PATH");
-    return chosen ? absolute(chosen) : endpoint_docker_config();
+    return chosen ? path_absolute(chosen) : endpoint_docker_config();
 }
 
 static cJSON *read_json(const char *folder, const char *name)

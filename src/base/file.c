@@ -134,6 +134,13 @@ bool file_replace(const char *path, bytes content, error *err)
     return file_draft_commit(&draft, err);
 }
 
+int file_open_spool(const char *folder)
+{
+    autofree char *path = path_join(folder, "spool-XXXXXX");
+    autoclose int fd = mkostemp(path, O_CLOEXEC);
+    return fd >= 0 && unlink(path) == 0 ? take_fd(&fd) : -1;
+}
+
 bool folder_make(const char *path, mode_t mode, error *err)
 {
     if (mkdir(path, mode) == 0 || errno == EEXIST)
@@ -193,6 +200,12 @@ char *path_join(const char *folder, const char *path)
     if (*path == '/' || !*folder)
         return xstrdup(path);
     return xformat("%s%s%s", folder, !*path || text_ends_with(folder, "/") ? "" : "/", path);
+}
+
+char *path_absolute(const char *path)
+{
+    autofree char *here = *path == '/' ? NULL : getcwd(NULL, 0);
+    return path_join(here ? here : "/", path);
 }
 
 const char *path_beneath(const char *path, const char *folder)

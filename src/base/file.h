@@ -31,6 +31,9 @@ void file_draft_free(file_draft *draft);
 void file_drafts_discard(int folder);
 bool file_replace(const char *path, bytes content, error *err);
 
+/* An empty file with no name, on the disk of `folder`; -1 with errno set. */
+int file_open_spool(const char *folder);
+
 /* Like `mkdir -p`. */
 bool folder_make(const char *path, mode_t mode, error *err);
 /* Appends the names in a folder, less "." and "..". False with errno set. */
@@ -40,6 +43,8 @@ bool folder_remove(int parent, const char *path);
 
 /* `path` if it is absolute, else `folder`/`path`. The caller frees it. */
 char *path_join(const char *folder, const char *path);
+/* The same, from the current folder. */
+char *path_absolute(const char *path);
 /* The part of `path` below `folder` ("" if they are equal), or NULL. Both must be resolved. */
 const char *path_beneath(const char *path, const char *folder);
 

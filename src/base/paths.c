@@ -48,8 +48,7 @@ static char *under_ctrun_home(const char *name)
     const char *home = getenv("CTRUN_HOME");
     if (!home || !*home)
         return NULL;
-    autofree char *cwd = *home == '/' ? NULL : getcwd(NULL, 0);
-    autofree char *absolute = path_join(cwd ? cwd : "/", home);
+    autofree char *absolute = path_absolute(home);
     return path_join(absolute, name);
 }
 

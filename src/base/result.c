@@ -74,6 +74,12 @@ cJSON *result_from_error(const error *err)
     return result;
 }
 
+void result_add_notice(cJSON *result, const char *line)
+{
+    autofree char *plain = text_make_plain(bytes_of(line));
+    cJSON_AddItemToArray(json_get(result, "notices"), cJSON_CreateString(plain));
+}
+
 bool result_check(const cJSON *result, error *err)
 {
     const cJSON *detail = json_get(result, "error");

@@ -10,6 +10,8 @@ cJSON *result_new(void);
 void result_set_error(cJSON *result, const error *err);
 cJSON *result_from_error(const error *err);
 
+void result_add_notice(cJSON *result, const char *line);
+
 /* True unless the result holds an `error`, which is then copied to `err`. */
 bool result_check(const cJSON *result, error *err);
 

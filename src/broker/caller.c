@@ -100,6 +100,8 @@ bool caller_sleep(caller *c, int signal, uint64_t deadline, error *err)
 bool caller_await_request(caller *c)
 {
     forget_call(c);
+    buffer_trim(&c->in);
+    buffer_trim(&c->out);
     c->channel++;
 
     frame f;
@@ -155,9 +157,7 @@ void caller_warn(caller *c, const char *format, ...)
     va_start(arguments, format);
     buffer_vprintf(&line, format, arguments);
     va_end(arguments);
-
-    autofree char *plain = text_make_plain(buffer_bytes(&line));
-    cJSON_AddItemToArray(json_get(c->result, "notices"), cJSON_CreateString(plain));
+    result_add_notice(c->result, buffer_text(&line));
 }
 
 cJSON *caller_ask(caller *c, const char *kind, cJSON *question, error *err)

@@ -85,6 +85,8 @@ static void await_stop(caller *c)
 {
     LOCKED(&stoppers.lock);
     if (stoppers.count < COUNT(stoppers.callers)) {
+        caller_send(c, FRAME_PROCEED, (bytes){0});
+        caller_flush(c);
         stoppers.callers[stoppers.count++] = *c;
         *c = (caller){.broker = c->broker, .fd = -1, .held = c->held};
     }

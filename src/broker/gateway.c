@@ -28,7 +28,7 @@ typedef struct passage {
     LIST_ENTRY(passage) link;
     channel *channel;
     egress_connection egress;
-    bool on_loan; /* it may be using a host that was granted to one call only */
+    strlist on_loan; /* the hosts that it may be using and that were granted to one call only */
     buffer request, denials;
     bool request_ended, reply_ended;
 } passage;
@@ -115,15 +115,23 @@ void gateway_admit(gateway *gate, grant *g)
     LIST_INSERT_HEAD(&gate->grants, g, link);
 }
 
+static bool are_granted(const gateway *gate, const strlist *hosts)
+{
+    strlist_each (host, hosts) {
+        const grant *g = LIST_FIRST(&gate->grants);
+        while (g && !strlist_has(&g->hosts, host))
+            g = LIST_NEXT(g, link);
+        if (!g)
+            return false;
+    }
+    return true;
+}
+
 void gateway_dismiss(gateway *gate, grant *g, bool in_session, cJSON *result)
 {
     LOCKED(&gate->lock);
     if (g->blocked.count > 0)
         json_set_strings(result, "blocked_hosts", &g->blocked);
-    passage *way;
-    LIST_FOREACH (way, &gate->passages, link)
-        if (!in_session || (way->on_loan && g->extra_hosts.count > 0))
-            shutdown(way->egress.stream, SHUT_RDWR);
 
     /* The extra hosts were added at the end of the profile's. */
     for (size_t i = 0; i < g->extra_hosts.count && g->hosts.count > 0; i++)
@@ -135,6 +143,11 @@ void gateway_dismiss(gateway *gate, grant *g, bool in_session, cJSON *result)
     g->standing = true;
     if (!in_session)
         drop_standing(gate);
+
+    passage *way;
+    LIST_FOREACH (way, &gate->passages, link)
+        if (!in_session || !are_granted(gate, &way->on_loan))
+            shutdown(way->egress.stream, SHUT_RDWR);
 }
 
 void gateway_free(gateway *gate)
@@ -150,7 +163,7 @@ static bool open_passage(gateway *gate, passage *way, error *err)
     const grant *g;
     LIST_FOREACH (g, &gate->grants, link) {
         strlist_extend(&hosts, &g->hosts);
-        way->on_loan |= g->extra_hosts.count > 0;
+        strlist_extend(&way->on_loan, &g->extra_hosts);
         for (size_t i = 0; g == LIST_FIRST(&gate->grants) && i < g->routes.count; i += 4) {
             char *const *parts = g->routes.items + i;
             egress_route route = {
@@ -266,6 +279,7 @@ static void *serve_passage(void *argument)
 
     close_fd(&way->egress.stream);
     close_fd(&way->egress.denials);
+    strlist_free(&way->on_loan);
     buffer_free(&way->request);
     buffer_free(&way->denials);
     channel_close(way->channel);

@@ -42,12 +42,6 @@ static bool acquire_single_use(lease *l, error *err)
 {
     caller *c = l->caller;
     plan *p = &l->plan;
-    if (p->profile.tier == TIER_SESSION)
-        return fail(err, ERROR_USAGE, "profile %s gives each user a session; name one%s",
-                    p->profile.name, caller_remedy(c, " with --session"));
-    if (!plan_resolve_image(p, c, err))
-        return false;
-
     owned(sandbox) *held = take(c->held);
     error ignored;
     if (held && may_inherit(c) && spec_equal(&held->spec, &p->spec) &&
@@ -74,9 +68,20 @@ static bool await_turn(lease *l, error *err)
     return l->turn != NULL;
 }
 
+/* A pull or an installation may take minutes, for which no turn is held. */
+static bool prepare(lease *l, error *err)
+{
+    const profile *settings = &l->plan.profile;
+    if (!l->session && settings->tier == TIER_SESSION)
+        return fail(err, ERROR_USAGE, "profile %s gives each user a session; name one%s",
+                    settings->name, caller_remedy(l->caller, " with --session"));
+    return (l->session && session_is_live(l->session)) ||
+           plan_resolve_image(&l->plan, l->caller, err);
+}
+
 bool lease_acquire(lease *l, error *err)
 {
-    if (!await_turn(l, err))
+    if (!prepare(l, err) || !await_turn(l, err))
         return false;
     if (l->session)
         l->sandbox = session_attach(l->session, l->caller, &l->plan, err);

@@ -1,6 +1,3 @@
-#include <fcntl.h>
-#include <unistd.h>
-
 #include "base/file.h"
 #include "base/units.h"
 #include "broker/lease.h"
@@ -10,7 +7,7 @@
 bool operation_session_ls(caller *c, error *err)
 {
     (void)err;
-    json_set(c->result, "sessions", sessions_list(c->broker->sessions, caller_principal(c)));
+    json_set(c->result, "sessions", sessions_list(c));
     return true;
 }
 
@@ -82,9 +79,8 @@ bool operation_session_load(caller *c, error *err)
     if (!lease_plan(&l, c, SESSION_CREATE, err))
         return false;
 
-    autofree char *path = path_join(c->broker->state_folder, "load-XXXXXX");
-    autoclose int spool = mkostemp(path, O_CLOEXEC);
-    if (spool < 0 || unlink(path) < 0)
+    autoclose int spool = file_open_spool(c->broker->state_folder);
+    if (spool < 0)
         return fail_errno(err, ERROR_IO, "cannot hold the archive in %s", c->broker->state_folder);
     uint64_t most = tarball_most_bytes(l.plan.profile.limits.disk);
     return spool_stdin(spool, c, most, err) && tarball_check(spool, most, err) &&

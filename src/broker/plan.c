@@ -8,23 +8,6 @@
 
 enum { MOST_VARIABLES = 4096 };
 
-void session_binding_copy(session_binding *out, const session_binding *from)
-{
-    *out =
-        (session_binding){.profile = xstrdup(from->profile), .language = xstrdup(from->language)};
-    strlist_extend(&out->packages, &from->packages);
-    strlist_extend(&out->overrides, &from->overrides);
-}
-
-void session_binding_free(session_binding *b)
-{
-    free(b->profile);
-    free(b->language);
-    strlist_free(&b->overrides);
-    strlist_free(&b->packages);
-    *b = (session_binding){0};
-}
-
 void plan_free(plan *p)
 {
     profile_free(&p->profile);
@@ -64,24 +47,21 @@ static bool is_for_one_call(const char *override)
 
 static bool apply_overrides(profile *p, const strlist *overrides, bool untrusted, error *err)
 {
-    strlist_each (override, overrides) {
-        size_t size = strcspn(override, "=");
-        autofree char *key = xstrndup(override, size);
-        if (!profile_override(p, key, override + size + (override[size] == '='), untrusted, err))
+    strlist_each (override, overrides)
+        if (!override_apply(p, override, untrusted, err))
             return false;
-    }
     return true;
 }
 
 /* The front end's own grants are trusted even where its caller's overrides are not. */
-static bool apply_request(plan *p, const caller *c, const strlist *grants, const strlist *overrides,
-                          const session_binding *fixed, error *err)
+static bool apply_request(plan *p, caller *c, const strlist *grants, const strlist *overrides,
+                          bool fixed, error *err)
 {
     scoped(strlist) novel = {0};
     strlist_each (granted, grants)
-        if (!fixed || !strlist_has(&fixed->overrides, granted))
+        if (!fixed || !strlist_has(&p->binding.overrides, granted))
             strlist_add(&novel, granted);
-    if (fixed && !apply_overrides(&p->profile, &fixed->overrides, false, err))
+    if (fixed && !session_binding_apply(&p->binding, &p->profile, c, grants, err))
         return false;
 
     const strlist *hosts = &p->profile.network.allow;
@@ -200,8 +180,12 @@ static bool finish_profile(plan *p, profile *loaded, sandbox_spec *spec, broker 
         return false;
     const language *lang = same ? &p->language : &first;
 
+    /* The caller's configuration need not be that of the caller who started the broker. */
+    scoped(strlist) guarded = {0};
+    strlist_extend(&guarded, &b->guarded);
+    strlist_add(&guarded, p->config_folder);
     if (!profile_finish(loaded, lang, p->config_folder, err) ||
-        !policy_resolve_folders(loaded, &b->guarded, err))
+        !policy_resolve_folders(loaded, &guarded, err))
         return false;
     build_spec(spec, b, p, loaded, lang);
     strlist_free(&p->images);
@@ -219,8 +203,8 @@ static bool check_conflicts(plan *p, caller *c, const strlist *overrides, error 
     const char *reference = json_string(c->request, "profile");
     if (reference && !text_equal(reference, p->binding.profile))
         return fail(err, ERROR_SESSION,
-                    "session \"%s\" has the profile %s, not %s; name none, or use another session",
-                    name, p->binding.profile, reference);
+                    "session \"%s\" has the profile %s, not %s; use that, or another session", name,
+                    p->binding.profile, reference);
 
     const char *novel = NULL;
     strlist_each (override, overrides)
@@ -260,7 +244,7 @@ bool plan_make(plan *out, caller *c, const session_binding *fixed, error *err)
         session_binding_copy(&out->binding, fixed);
     else
         bind_request(out, reference, &both);
-    if (!apply_request(out, c, &grants, &overrides, fixed, err) ||
+    if (!apply_request(out, c, &grants, &overrides, fixed != NULL, err) ||
         !narrow_hosts(out, c->request, err))
         return false;
 
@@ -281,6 +265,8 @@ bool plan_resolve_image(plan *p, caller *c, error *err)
 {
     static const char *const policies[] = {
         [PULL_MISSING] = "missing", [PULL_NEVER] = "never", [PULL_ALWAYS] = "always"};
+    if (p->is_resolved)
+        return true;
     bool dry = json_is_true(c->request, "dry_run");
     const char *wanted = dry ? "never" : json_string(c->request, "pull");
     image_query query = {&p->images, PULL_MISSING, json_string(c->request, "docker_config"),
@@ -296,5 +282,6 @@ bool plan_resolve_image(plan *p, caller *c, error *err)
     const char *pinned = json_string(c->request, "image_id");
     if (pinned && !text_equal(pinned, p->spec.confinement.image_id))
         return fail(err, ERROR_SKILL, "its image is no longer the one that was pinned");
-    return !p->manager || dry || packages_provide(p, c, err);
+    p->is_resolved = !p->manager || dry || packages_provide(p, c, err);
+    return p->is_resolved;
 }

@@ -1,20 +1,8 @@
 /* A request, with its profile and language looked up and its flags applied. */
 #pragma once
 
-#include "broker/caller.h"
+#include "broker/binding.h"
 #include "broker/spec.h"
-#include "packages/manager.h"
-
-/* What a session's first call fixes. */
-typedef struct {
-    char *profile; /* a name or a path */
-    char *language;
-    strlist overrides; /* those that shape the sandbox */
-    strlist packages;
-} session_binding;
-
-void session_binding_copy(session_binding *out, const session_binding *from);
-void session_binding_free(session_binding *b);
 
 typedef struct {
     const char *config_folder;
@@ -23,6 +11,7 @@ typedef struct {
     language language; /* the code's; for a command, the sandbox's */
     strlist images;    /* to choose from */
     sandbox_spec spec;
+    bool is_resolved;
     bool is_command;
     strlist words; /* the command, or the code's arguments */
     strlist env;   /* the caller's own */
@@ -34,5 +23,6 @@ typedef struct {
 bool plan_make(plan *out, caller *c, const session_binding *fixed, error *err);
 void plan_free(plan *p);
 
-/* Completes the spec, pulling the image and installing the packages if need be. */
+/* Completes the spec, pulling the image and installing the packages if need be. A second call
+ * does nothing. */
 bool plan_resolve_image(plan *p, caller *c, error *err);

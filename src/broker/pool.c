@@ -43,7 +43,7 @@ struct pool {
 
     /* Callers start their own sandboxes a few at a time. An engine that hangs holds up no other. */
     turnstile *starts[BACKEND_COUNT];
-    atomic_size_t starting; /* or waiting to */
+    atomic_size_t starting[BACKEND_COUNT]; /* or waiting to */
 };
 
 static sandbox *pop(pool *p, group *g)
@@ -128,14 +128,22 @@ static bool is_full(const pool *p)
     return p->ready >= MOST_READY || p->memory >= p->most_memory;
 }
 
+static size_t backend_index(const pool *p, const sandbox_spec *spec)
+{
+    size_t index = 0;
+    while (p->broker->backends[index] != spec->backend)
+        index++;
+    return index;
+}
+
 /* While a caller waits for a start, the engine is left to it. */
 static group *next_to_refill(pool *p)
 {
-    if (p->starting > 0 || is_full(p))
+    if (is_full(p))
         return NULL;
     group *g;
     TAILQ_FOREACH (g, &p->groups, link)
-        if (g->ready + g->starting < g->target)
+        if (g->ready + g->starting < g->target && p->starting[backend_index(p, &g->spec)] == 0)
             return g;
     return NULL;
 }
@@ -222,10 +230,7 @@ static sandbox *take_ready(pool *p, const sandbox_spec *spec, uint64_t size, boo
 
 static sandbox *start_in_turn(pool *p, const sandbox_spec *spec, caller *c, error *err)
 {
-    size_t kind = 0;
-    while (p->broker->backends[kind] != spec->backend)
-        kind++;
-    owned(turn) *mine = turn_await(p->starts[kind], c, (turn_need){0}, err);
+    owned(turn) *mine = turn_await(p->starts[backend_index(p, spec)], c, (turn_need){0}, err);
     if (!mine || (progress_cancelled(&c->progress) && !caller_fail_cancelled(c, err)))
         return NULL;
     return sandbox_start(p->broker, spec, err);
@@ -238,11 +243,12 @@ sandbox *pool_take(pool *p, const sandbox_spec *spec, uint64_t size, bool recurr
     if (s)
         return s;
 
-    p->starting++;
+    atomic_size_t *starting = &p->starting[backend_index(p, spec)];
+    ++*starting;
     s = start_in_turn(p, spec, c, err);
 
     LOCKED(&p->lock);
-    p->starting--;
+    --*starting;
     p->last_taken = clock_ms() + 2 * REFILL_DELAY_MS;
     pthread_cond_broadcast(&p->changed);
     return s;

@@ -22,8 +22,8 @@ bool session_plan(plan *out, session *s, caller *c, error *err)
     bool fixed = s->binding.profile != NULL;
     if (!plan_make(out, c, fixed ? &s->binding : NULL, err))
         return false;
-    if (!fixed)
-        session_binding_copy(&s->binding, &out->binding);
+    session_binding_free(&s->binding);
+    session_binding_copy(&s->binding, &out->binding);
     return true;
 }
 

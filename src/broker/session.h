@@ -11,8 +11,8 @@ typedef struct session session;
 
 sessions *sessions_new(broker *b);
 size_t sessions_live_count(sessions *all);
-/* The rows of `ctrun session ls`. */
-cJSON *sessions_list(sessions *all, const char *principal);
+/* The rows of `ctrun session ls`. A record that cannot be read gets a notice instead. */
+cJSON *sessions_list(caller *c);
 
 /* Saves the sessions that are idle, and those that have lost their streams. */
 void sessions_save_idle(sessions *all);
@@ -32,6 +32,8 @@ session *session_hold(caller *c, const char *name, session_access access, error 
 void session_count_queued(session *s, int change);
 /* Takes the size of /work from `result`, if that has one. */
 void session_release(session *s, const cJSON *result);
+
+bool session_is_live(session *s);
 
 /* The first plan fixes the session's binding. */
 bool session_plan(plan *out, session *s, caller *c, error *err);

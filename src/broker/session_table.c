@@ -91,7 +91,7 @@ static bool load(session *s, uint64_t patience_ms, error *err)
     return true;
 }
 
-static bool is_live(session *s)
+bool session_is_live(session *s)
 {
     LOCKED(&s->table->lock);
     return s->sandbox != NULL;
@@ -101,7 +101,7 @@ session *session_open(sessions *all, const char *principal, const char *name, ui
                       error *err)
 {
     session *s = hold_entry(all, principal, name);
-    if (is_live(s) || load(s, patience_ms, err))
+    if (session_is_live(s) || load(s, patience_ms, err))
         return s;
     session_close(s);
     return NULL;
@@ -147,7 +147,7 @@ session *session_hold(caller *c, const char *name, session_access access, error 
     }
 
     session *s = session_open(all, caller_principal(c), name, OTHER_BROKER_PATIENCE_MS, err);
-    if (!s || access == SESSION_CREATE || is_live(s) || exists(s))
+    if (!s || access == SESSION_CREATE || session_is_live(s) || exists(s))
         return s;
     session_close(s);
     fail(err, ERROR_NOT_FOUND, "there is no session \"%s\"%s", name,
@@ -208,18 +208,22 @@ static int compare_rows(const void *a, const void *b)
     return strcmp(json_string(*(cJSON *const *)a, "name"), json_string(*(cJSON *const *)b, "name"));
 }
 
-cJSON *sessions_list(sessions *all, const char *principal)
+cJSON *sessions_list(caller *c)
 {
+    sessions *all = c->broker->sessions;
     scoped(strlist) folders = {0};
     if (all)
-        session_folders(&folders, all->broker->state_folder, principal);
+        session_folders(&folders, c->broker->state_folder, caller_principal(c));
     autofree cJSON **rows = xcalloc(folders.count, sizeof(cJSON *));
     size_t count = 0;
     strlist_each (folder, &folders) {
         scoped(session_record) r = {0};
-        error ignored;
-        if (session_record_read(&r, folder, &ignored) && !session_record_has_expired(&r))
+        error problem;
+        bool is_read = session_record_read(&r, folder, &problem);
+        if (is_read && !session_record_has_expired(&r))
             rows[count++] = describe(all, &r);
+        if (!is_read && problem.code != ERROR_NOT_FOUND)
+            caller_warn(c, "%s", problem.message);
     }
 
     qsort(rows, count, sizeof(cJSON *), compare_rows);

@@ -97,6 +97,8 @@ static int conclude(const launch *l, cJSON *result, const console *c)
         result_set_error(result, &err);
     }
 
+    /* Under --json no stderr has passed by. That reader may be a model, whose code must not learn
+     * from a notice which files the host has. */
     if (!launch_copies_here(l))
         remark_on_missing_files(result, buffer_bytes(&c->last_stderr), l->script);
     if (!l->out && !l->session && !l->json)

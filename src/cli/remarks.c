@@ -12,8 +12,7 @@
 
 static void remark(cJSON *result, char *line)
 {
-    autofree char *plain = text_make_plain(bytes_of(line));
-    cJSON_AddItemToArray(json_get(result, "notices"), cJSON_CreateString(plain));
+    result_add_notice(result, line);
     free(line);
 }
 
@@ -97,10 +96,10 @@ static const char *find_neighbour(char *line, const char *folder, const char *sc
 
 void remark_on_missing_files(cJSON *result, bytes last_stderr, const char *script)
 {
-    const char *status = json_string(result, "status"), *kept = json_string(result, "stderr");
+    const char *status = json_string(result, "status");
     if (!text_equal(status, "exit") && !text_equal(status, "compile_error"))
         return;
-    autofree char *text = kept && *kept ? xstrdup(kept) : text_make_plain(last_stderr);
+    autofree char *text = text_make_plain(last_stderr);
     autofree char *for_folder = xstrdup(script ? script : "."), *for_name = xstrdup(for_folder);
     const char *folder = dirname(for_folder), *script_name = basename(for_name);
 

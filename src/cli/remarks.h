@@ -7,8 +7,8 @@
 
 void remark_on_outputs(cJSON *result, const tree_sink *outputs);
 void remark_on_discarded_files(cJSON *result);
-/* Looks in the program's stderr, the result's or else `last_stderr`, for a file or module that
- * exists on the host. `script` may be NULL. */
+/* Looks in the end of the program's stderr for a file or module that exists on the host. `script`
+ * may be NULL. */
 void remark_on_missing_files(cJSON *result, bytes last_stderr, const char *script);
 
 /* Prints the result, or its notices and its error, and returns ctrun's exit code. */

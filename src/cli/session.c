@@ -82,7 +82,7 @@ static int list(char **argv)
     if (!result_check(result, &i.err))
         return refuse(&i);
     listing_print(json_get(result, "sessions"), columns, i.json);
-    return 0;
+    return remarks_conclude(result, false);
 }
 
 static int remove_session(char **argv)

@@ -63,11 +63,10 @@ static void set_kubeconfig(cJSON *request)
     autofree char *paths = xstrdup(getenv("KUBECONFIG"));
     if (!paths)
         return;
-    autofree char *here = get_current_dir_name();
     scoped(strlist) absolute = {0};
     char *rest = NULL;
     for (char *path = strtok_r(paths, ":", &rest); path; path = strtok_r(NULL, ":", &rest))
-        strlist_adopt(&absolute, path_join(here ? here : "/", path));
+        strlist_adopt(&absolute, path_absolute(path));
     autofree char *joined = strlist_join(&absolute, ":");
     json_set(request, "kubeconfig", cJSON_CreateString(joined));
 }
@@ -148,8 +147,9 @@ void client_request_profile(cJSON *request, const char *reference)
         return;
     bool is_file = paths_is_profile_file(reference);
     autofree char *real = is_file ? realpath(reference, NULL) : NULL;
-    autofree char *cwd = is_file && !real ? getcwd(NULL, 0) : NULL;
-    autofree char *resolved = path_join(cwd ? cwd : "", real ? real : reference);
+    autofree char *resolved = real      ? take(real)
+                              : is_file ? path_absolute(reference)
+                                        : xstrdup(reference);
     json_set(request, "profile", cJSON_CreateString(resolved));
 }
 
@@ -171,6 +171,11 @@ static bool stop_broker(int fd, error *err)
     while (buffer_read(&c.in, fd, KIB) > 0)
         continue;
     hang_up(&c);
+    /* One that says nothing was already on its way out. */
+    if (!result && c.heard)
+        return fail(err, ERROR_BROKER,
+                    "the broker died before it had saved its sessions; `ctrun session ls` starts "
+                    "another, which saves them, and then stop that");
     return result_check(result, err);
 }
 

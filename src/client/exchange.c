@@ -15,7 +15,7 @@ typedef struct {
     connection *connection;
     const client_call *call;
     uint32_t channel;
-    bool proceeding, stdin_ended;
+    bool proceeding, stdin_ended, cancelled;
     bytes stdin_left;
     error trouble; /* on this side; its message is empty if there is none */
     cJSON *result;
@@ -27,14 +27,19 @@ static void put_json(const exchange *x, frame_type type, const cJSON *value)
     frame_put(&x->connection->out, type, x->channel, bytes_of(text));
 }
 
-/* The broker still sends a result, with the output so far. */
-static void cancel(exchange *x)
+static void stop_sending(connection *c)
 {
-    connection *c = x->connection;
     if (!c->spent)
         shutdown(c->fd, SHUT_WR);
     c->spent = true;
     buffer_truncate(&c->out, 0);
+}
+
+/* The broker still sends a result, with the output so far. */
+static void cancel(exchange *x)
+{
+    x->cancelled = true;
+    stop_sending(x->connection);
 }
 
 static void answer(const exchange *x, const cJSON *ask)
@@ -169,7 +174,7 @@ static bool take_turn(exchange *x, error *err)
     bool wants_to_write = c->out.size > 0 && more && x->proceeding;
     /* A broker that has stopped reading may still have a result to give. */
     if (!buffer_flush(&c->out, c->fd))
-        cancel(x);
+        stop_sending(c);
 
     bool streaming = has_room(x) && !is_sending_files(x);
     bool writing = !c->spent && (c->out.size > 0 || wants_to_write);
@@ -200,12 +205,14 @@ cJSON *exchange_call(connection *c, const client_call *call, error *err)
 
     while (!x.result) {
         if (!take_turn(&x, err)) {
-            if (c->spent && c->heard)
+            if (x.cancelled && c->heard)
                 fail(err, ERROR_CANCELLED, "cancelled");
             c->spent = true;
             break;
         }
     }
+    buffer_trim(&c->in);
+    buffer_trim(&c->out);
     if (*x.trouble.message && x.result)
         result_set_error(x.result, &x.trouble);
     else if (*x.trouble.message)

@@ -69,6 +69,12 @@ static bool discard_output(int *fd, poller *p)
     return *fd >= 0;
 }
 
+bool child_discard_output(child *c, poller *p)
+{
+    bool stdout_open = discard_output(&c->streams[STDOUT_FILENO], p);
+    return discard_output(&c->streams[STDERR_FILENO], p) || stdout_open;
+}
+
 void children_advance(children *all, poller *p)
 {
     struct signalfd_siginfo notice;
@@ -77,9 +83,7 @@ void children_advance(children *all, poller *p)
 
     for (child *c = LIST_FIRST(&all->released), *next; c; c = next) {
         next = LIST_NEXT(c, link);
-        bool stdout_open = discard_output(&c->streams[STDOUT_FILENO], p);
-        bool stderr_open = discard_output(&c->streams[STDERR_FILENO], p);
-        if (!stdout_open && !stderr_open) {
+        if (!child_discard_output(c, p)) {
             LIST_REMOVE(c, link);
             free(c);
         }

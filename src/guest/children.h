@@ -49,6 +49,8 @@ child *child_start(children *all, const program *prog, error *err);
 /* Pipes for a process that another will start. `theirs` gets its three ends. */
 child *child_prepare(children *all, int theirs[3], error *err);
 void child_tag(const child *c, rlim_t tag);
+/* Throws away what it has written. False once its streams have ended. */
+bool child_discard_output(child *c, poller *p);
 /* Kills it if it still runs, and gives it up. What it left behind can go on writing. */
 void child_release(children *all, child *c);
 

@@ -48,14 +48,15 @@ static bool is_the_kernels(const char *path)
     return path_beneath(path, "/dev") || path_beneath(path, "/proc") || path_beneath(path, "/sys");
 }
 
+const capped_folder capped_folders[] = {
+    {"disk", SANDBOX_WORK}, {"tmp", "/tmp"}, {"shm", "/dev/shm"}, {0}};
+
 static void gather_mounts(buffer *out)
 {
-    static const char *const capped[][2] = {
-        {"disk", SANDBOX_WORK}, {"tmp", "/tmp"}, {"shm", "/dev/shm"}};
     struct statvfs system;
-    for (size_t i = 0; i < COUNT(capped); i++)
-        if (statvfs(capped[i][1], &system) == 0)
-            fields_put_number(out, capped[i][0], (uint64_t)system.f_blocks * system.f_frsize);
+    for (const capped_folder *folder = capped_folders; folder->path; folder++)
+        if (statvfs(folder->path, &system) == 0)
+            fields_put_number(out, folder->limit, (uint64_t)system.f_blocks * system.f_frsize);
 
     struct statfs root;
     fields_put_number(out, "own_cache", statfs("/", &root) == 0 && root.f_type == FUSE_SUPER_MAGIC);

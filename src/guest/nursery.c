@@ -103,6 +103,8 @@ void nurseries_advance(guest *g)
     LIST_FOREACH (n, &g->nurseries, link) {
         look_after(g, n, &n->booted, BOOT_PATIENCE_MS);
         look_after(g, n, &n->copy, FORK_PATIENCE_MS);
+        if (n->repl && !n->repl_busy)
+            child_discard_output(n->repl->child, &g->poller);
         if (n->wanted)
             n->wanted = !n->failed && !prepare(g, n, true);
         if (!n->announced && (!n->booted || n->booted->ready)) {

@@ -9,6 +9,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/resources.h"
+#include "base/text.h"
 #include "guest/calls.h"
 #include "wire/fields.h"
 
@@ -186,6 +187,18 @@ static void clean_up(run *r)
     free(take(r->build));
 }
 
+/* The source of a call that overlaps this one is nobody's output. */
+static void leave_out_sources(run *r)
+{
+    const channel *c;
+    TAILQ_FOREACH (c, &r->channel.guest->channels, link) {
+        const char *path = c->kind == r->channel.kind ? ((const run *)c)->source.created : NULL;
+        for (size_t i = path ? r->changed.count : 0; i-- > 0;)
+            if (text_equal(r->changed.items[i], path_beneath(path, SANDBOX_WORK)))
+                strlist_remove(&r->changed, i);
+    }
+}
+
 static bool drain(run *r)
 {
     for (int stream = STDOUT_FILENO; stream <= STDERR_FILENO; stream++) {
@@ -209,6 +222,7 @@ static bool drain(run *r)
         g->changes.unlocks = g->keep_ms == 0;
         changes_since(&r->changed, &g->changes, r->mark);
         g->changes.unlocks = false;
+        leave_out_sources(r);
         enter(r, RUN_LISTING, 0);
     }
     return true;

@@ -8,6 +8,7 @@
 
 #include "base/file.h"
 #include "base/resources.h"
+#include "guest/facts.h"
 #include "guest/kernel_file.h"
 
 enum { CALL_INTERVAL_MS = 20, BACKGROUND_INTERVAL_MS = 200 };
@@ -61,11 +62,10 @@ static holding held_by(pid_t pid, const gauge *g)
 
 static holding held_in_files(void)
 {
-    static const char *const folders[] = {SANDBOX_WORK, "/tmp", "/dev/shm"};
     holding h = {0};
     struct statvfs system;
-    for (size_t i = 0; i < COUNT(folders); i++) {
-        if (statvfs(folders[i], &system) == 0) {
+    for (const capped_folder *folder = capped_folders; folder->path; folder++) {
+        if (statvfs(folder->path, &system) == 0) {
             h.own += (system.f_files - system.f_ffree) * FILE_COST;
             h.shared += (system.f_blocks - system.f_bfree) * system.f_frsize;
         }

@@ -37,10 +37,9 @@ void request_free(request *r)
 
 bool request_open_spool(request *r, error *err)
 {
-    autofree char *state = paths_state(), *path = path_join(state, "spool-XXXXXX");
-    r->spool = mkostemp(path, O_CLOEXEC);
-    return (r->spool >= 0 && unlink(path) == 0) ||
-           fail_errno(err, ERROR_INTERNAL, "the service cannot hold the file");
+    autofree char *state = paths_state();
+    r->spool = file_open_spool(state);
+    return r->spool >= 0 || fail_errno(err, ERROR_INTERNAL, "the service cannot hold the file");
 }
 
 static bool check_profile(const grant *g, const char *name, error *err)

@@ -42,13 +42,11 @@ static void list_words(strlist *words, const offer_terms *terms)
 
 static void put_variables(cJSON *env)
 {
-    autofree char *cwd = getcwd(NULL, 0);
     for (size_t i = 0; i < COUNT(variables); i++) {
         const char *value = getenv(variables[i].name);
         if (!value || !*value)
             continue;
-        autofree char *fixed =
-            variables[i].may_be_relative && cwd ? path_join(cwd, value) : xstrdup(value);
+        autofree char *fixed = variables[i].may_be_relative ? path_absolute(value) : xstrdup(value);
         json_set_text(env, variables[i].name, fixed);
     }
 }

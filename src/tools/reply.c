@@ -178,8 +178,6 @@ static void gather_notes(strlist *notes, const cJSON *result)
     if (text_equal(state, "restored"))
         strlist_add(notes, "the sandbox was restarted: /work is as it was, but variables and "
                            "background processes are gone");
-    if (text_equal(state, "repl_reset"))
-        strlist_add(notes, "the REPL was restarted, and its variables are gone");
 
     const char *message = json_string(json_get(result, "error"), "message");
     if (message)

@@ -1,4 +1,5 @@
 /* run_code and run_command. */
+#include "base/result.h"
 #include "base/text.h"
 #include "job/job.h"
 #include "tools/reply.h"
@@ -16,8 +17,7 @@ void tool_note_refusals(cJSON *result, const tree_sink *sink)
         autofree char *note = i < MOST_REFUSALS_NAMED
                                   ? xformat("not copied to the user: %s", refused->items[i])
                                   : xformat("%zu more were not copied", refused->count - i);
-        autofree char *plain = text_make_plain(bytes_of(note));
-        cJSON_AddItemToArray(json_get(result, "notices"), cJSON_CreateString(plain));
+        result_add_notice(result, note);
     }
 }
 

@@ -91,6 +91,20 @@ def test_a_flag_allows_a_host_for_one_run(ctrun, web, other, options):
     assert web.connections == 1
 
 
+@pytest.mark.parametrize(("own_grant", "rest"), [(True, b"data: second"), (False, b"")])
+def test_a_connection_lasts_while_some_call_has_its_host(ctrun, web, other, own_grant, rest):
+    def start(host, *command):
+        call = ctrun.spawn("run", "-s", "lent", "--allow-host", host, *command)
+        return call, call.stdout.readline()
+
+    lender, _ = start(web.host, "sh", "-c", "echo; read -r go")
+    reader, first = start(web.host if own_grant else other.host, "curl", "-sN", f"{web.url}/events")
+    assert first == b"data: first\n"
+    lender.communicate(b"\n")
+    web.proceed.set()
+    assert reader.communicate()[0].strip() == rest
+
+
 def test_a_profile_lists_hosts_and_a_denial_is_audited(ctrun, web, other):
     profile = ctrun.profile("listed", f"network: {{allow: ['{web.host}']}}")
     result = get(ctrun, ["-p", profile], f"{web.url}/hello", other.url, other.url)

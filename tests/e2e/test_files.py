@@ -100,6 +100,8 @@ def test_a_missing_neighbour_gets_a_hint(ctrun, here, code, name):
     (here / "helper.py").write_text("")
     (here / "d.csv").write_text("")
     assert f"ctrun: {name} is on the host".encode() in ctrun("exec", "main.py").stderr
+    # A model may read this, and would learn which files the host has.
+    assert ctrun.json("exec", "main.py")["notices"] == []
 
 
 def test_discarded_files_are_named(ctrun):

@@ -215,6 +215,27 @@ def test_a_named_session_is_kept(ctrun):
     assert ctrun.ok("run", "-s", "kept", "cat", "note") == "mine"
 
 
+def test_a_session_of_another_profile_is_refused(ctrun):
+    ctrun.ok("run", "-s", "wider", "-p", ctrun.profile("wider", "limits: {memory: 1g}"), "true")
+    with Server(ctrun, "--session", "wider") as server:
+        assert "has the profile wider" in server.refusal("run_command", command="true")
+    with Server(ctrun, "--session", "wider", "-p", "wider") as server:
+        server.ok("run_command", command="true")
+
+
+@pytest.mark.host_folders
+def test_a_folder_that_is_no_longer_given_leaves_the_session(ctrun, tmp_path):
+    tmp_path.chmod(0o755)
+    look = f"cat note; test -d {tmp_path} && echo there || echo gone"
+    with Server(ctrun, "--session", "reader", "--read", tmp_path) as server:
+        server.ok("write_file", path="note", content="kept ")
+        assert server.ok("run_command", command=look)["stdout"] == "kept there\n"
+    with Server(ctrun, "--session", "reader") as server:
+        result = server.ok("run_command", command=look)
+    assert result["stdout"] == "kept gone\n"
+    assert "no longer allows" in result["notes"][0]
+
+
 def test_fresh_keeps_nothing_between_calls(ctrun):
     with Server(ctrun, "--fresh") as server:
         assert list(server.tools()) == FIVE[:2]

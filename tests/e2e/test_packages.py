@@ -9,6 +9,7 @@ from batch_jobs import as_lines, column, run_batch
 from egress_mocks import Mock, make_certificate
 from harness import Ctrun, docker, wait_until
 from package_index import PASSWORD, Index, tar_of, wheel_of
+from serve_client import Service
 
 GREET = "import greeter; print(greeter.greet())"
 
@@ -232,3 +233,32 @@ def test_npm_packages_serve_require_import_and_typescript(ctrun, index):
     done = ctrun("batch", "-j1", "--lang", "js", *flags, "-", input=as_lines(*jobs))
     assert (done.returncode, len(done.stdout.splitlines())) == (125, 1)
     assert b"exit 1" in done.stderr
+
+
+def test_an_installation_holds_no_turn(ctrun, index):
+    index.add_wheel("slow", {"slow.py": ""})
+    settings_file = ctrun.config / "config.yaml"
+    ctrun.config.mkdir(exist_ok=True)
+    settings_file.write_text("capacity: {calls: 1, wait: 1s}")
+    index.proceed.clear()
+    try:
+        waiting = ctrun.spawn("exec", "--with", "slow", "-c", "import slow")
+        wait_until(lambda: "/simple/slow/" in index.requests)
+        assert ctrun.ok("run", "echo", "meanwhile") == "meanwhile\n"
+    finally:
+        index.proceed.set()
+        settings_file.unlink()
+    waiting.communicate()
+    assert waiting.returncode == 0
+
+
+def test_a_tenants_session_loses_a_package_that_is_no_longer_allowed(ctrun):
+    allowing = ctrun.profile("allowing", "packages: {allow: [greeter]}")
+    with Service(ctrun) as service:
+        tenant = service.tenant("reader", "-p", allowing)
+        assert tenant.exec(code=GREET, session="s", **{"with": ["greeter"]}).json["status"] == "ok"
+        ctrun.profile("allowing", "packages: {allow: []}")
+        result = tenant.exec(code=GREET, session="s").json
+        tenant.delete("s")
+    assert "ModuleNotFoundError" in result["stderr"]
+    assert "without greeter" in result["notices"][0]

@@ -61,6 +61,13 @@ def test_python_tasks_last_between_cells(python):
     assert python("await queue.put(2)\nawait task")["value"] == "2"
 
 
+def test_the_background_of_a_cell_may_write_between_cells(ctrun, python):
+    script = "until [ -e go ]; do sleep .01; done; seq 100000; touch done"
+    python(f"import subprocess; job = subprocess.Popen({script!r}, shell=True)")
+    ctrun.ok("run", "-s", "python", "sh", "-c", "touch go; until [ -e done ]; do sleep .01; done")
+    assert summary(python("job.wait()")) == (0, "", "", "0")
+
+
 def test_python_cell_has_its_own_stdin_and_environment(python):
     source = "import os; input(), os.environ.get('A')"
     assert python(source, "-e", "A=1", input="a\nunread\n")["value"] == "('a', '1')"

@@ -168,6 +168,7 @@ def test_format_1_opens_and_a_newer_one_is_left_alone(new_ctrun):
 
     record.write_text(json.dumps(mine | {"version": 99}))
     assert "newer ctrun" in sh(ctrun, "kept", "true")["error"]["message"]
+    assert f"{record} is from a newer ctrun".encode() in ctrun("session", "ls").stderr
     record.write_text(json.dumps(mine))
     result = sh(ctrun, "kept", "cat notes/today.txt")
     assert (result["stdout"], result["enforced"]["memory"]) == ("still here\n", 256 << 20)

@@ -290,3 +290,12 @@ def test_sigterm_drains_and_saves_but_leaves_the_local_user_alone(new_ctrun):
         wait_until(lambda: tenant.get("s", "up").status == 200)
         service.stop()
         assert finish(run).failure == (503, "cancelled")
+
+
+def test_a_session_does_not_outgrow_its_lowered_profile(ctrun, service):
+    tenant = service.tenant("shrunk", "-p", ctrun.profile("shrinks", "limits: {memory: 512m}"))
+    assert tenant.exec(command="touch a", session="s", memory="400m").json["status"] == "ok"
+    for allowed, enforced in (450, 400), (300, 300):
+        ctrun.profile("shrinks", f"limits: {{memory: {allowed}m}}")
+        result = tenant.exec(command="ls", session="s").json
+        assert (result["stdout"], result["enforced"]["memory"]) == ("a\n", enforced << 20)

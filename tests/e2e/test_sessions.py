@@ -1,6 +1,7 @@
 """Live sessions: files, background work, overlapping calls, isolation and the terminal."""
 
 import fcntl
+import json
 import os
 import pty
 import random
@@ -222,3 +223,12 @@ def test_a_cell_whose_reader_stalls_does_not_hold_the_repl(ctrun):
         stalled.stdout.read(1)
         assert ctrun.ok(*cell[:4], "-c", "x + 1", timeout=20).endswith("42\n")
         stalled.kill()
+
+
+def test_a_call_does_not_list_the_source_of_one_that_overlaps_it(ctrun):
+    first = ctrun.spawn("run", "--json", "-s", "both", "sh", "-c", "touch up; read -r go")
+    wait_until(lambda: sh(ctrun, "both", "test -e up")["status"] == "ok")
+    second = ctrun.spawn("exec", "-s", "both", "-c", "print('up', flush=True); input()")
+    assert second.stdout.readline() == b"up\n"
+    assert [file["path"] for file in json.loads(first.communicate(b"\n")[0])["files"]] == ["up"]
+    second.communicate(b"\n")

@@ -114,8 +114,6 @@ class Result:
             remarks.append(f"exit code {self.exit_code}")
         elif not self.ok:
             remarks.append(f"status {self.status}")
-        if self.session_state == "repl_reset":
-            remarks.append("the interpreter was restarted, and earlier variables are gone")
         parts = [self.stdout, self.stderr, self.value, *(f"ctrun: {line}" for line in remarks)]
         return "\n".join(part.removesuffix("\n") for part in parts if part)
 

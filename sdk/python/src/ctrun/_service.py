@@ -20,6 +20,8 @@ _CONNECTIONS: dict[str, type[HTTPConnection]] = {"http": HTTPConnection, "https"
 _CONNECT_SECONDS = 30
 # A request is never sent twice, so no connection is used that the server may be about to close.
 _IDLE_SECONDS = 4
+# Left to itself, Linux sends its first probe after two hours. macOS has another name for the first.
+_KEEP_ALIVE = {"TCP_KEEPIDLE": 30, "TCP_KEEPALIVE": 30, "TCP_KEEPINTVL": 10}
 
 
 class Service:
@@ -124,6 +126,9 @@ class Service:
         # A call takes as long as its profile allows; keep-alive probes notice a server that went.
         connection.sock.settimeout(None)
         connection.sock.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+        for name, seconds in _KEEP_ALIVE.items():
+            if hasattr(socket, name):
+                connection.sock.setsockopt(socket.IPPROTO_TCP, getattr(socket, name), seconds)
         return connection
 
     def _unreachable(self, what: str, error: Exception) -> CtrunError:

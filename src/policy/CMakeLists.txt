@@ -1,1 +1,1 @@
-ctrun_library(policy rules base)
+ctrun_library(policy profile rules base)

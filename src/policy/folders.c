@@ -1,8 +1,6 @@
 /* Which of the host's folders a sandbox may be given. */
-#include <limits.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include "base/file.h"
 #include "base/text.h"
@@ -66,50 +64,12 @@ static bool resolve_folder(strlist *out, const char *path, const strlist *guarde
     return true;
 }
 
-static bool lies_within(const char *path, const strlist *folders)
-{
-    strlist_each (folder, folders)
-        if (path_beneath(path, folder))
-            return true;
-    return false;
-}
-
-/* Whether `path` leads through a link that an earlier run could have planted. */
-static bool follows_writable_link(const char *path, const strlist *writable, unsigned links_left)
-{
-    for (const char *slash = path; *slash; slash = strchrnul(slash + 1, '/')) {
-        autofree char *prefix = xstrndup(path, (size_t)(strchrnul(slash + 1, '/') - path));
-        char target[PATH_MAX] = "";
-        if (readlink(prefix, target, sizeof target - 1) < 0)
-            continue;
-        prefix[slash - path + 1] = '\0';
-        autofree char *parent = resolve_existing(prefix);
-        autofree char *onward = path_join(parent, target);
-        if (links_left == 0 || lies_within(parent, writable) ||
-            follows_writable_link(onward, writable, links_left - 1))
-            return true;
-    }
-    return false;
-}
-
 static bool resolve_list(strlist *out, const strlist *paths, const char *key,
                          const strlist *guarded, error *err)
 {
     strlist_each (path, paths)
         if (!resolve_folder(out, path, guarded, err))
             return fail_context(err, "%s", key);
-    return true;
-}
-
-static bool check_links(const strlist *paths, const strlist *writable, error *err)
-{
-    enum { MOST_LINKS = 40 }; /* as in the kernel */
-    strlist_each (path, paths)
-        if (writable->count && follows_writable_link(path, writable, MOST_LINKS))
-            return fail(err, ERROR_PROFILE,
-                        "files: %s leads through a link in a folder that code may write to; list "
-                        "the real folder instead",
-                        path);
     return true;
 }
 
@@ -126,8 +86,7 @@ bool policy_resolve_folders(profile *p, const strlist *guarded, error *err)
     scoped(strlist) writable = {0};
     if (!resolve_list(&readable, &p->files.read, "files.read", guarded, err) ||
         !resolve_list(&writable, &p->files.write, "files.write", guarded, err) ||
-        !check_links(&p->files.read, &writable, err) ||
-        !check_links(&p->files.write, &writable, err))
+        !profile_check_links(p, err))
         return false;
 
     /* A place can be mounted only once, and writing includes reading. */

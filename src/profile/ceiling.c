@@ -93,10 +93,13 @@ static bool resolve_folders(profile *p, strlist *folders, error *err)
     return true;
 }
 
-/* A folder of the ceiling's that is missing grants nothing, and stops nothing else. */
-static void add_existing(strlist *out, const strlist *folders)
+/* A folder of the ceiling's that is missing, or that code could have led elsewhere, grants nothing
+ * and stops nothing else. */
+static void add_existing(strlist *out, const profile *ceiling, const strlist *folders)
 {
     strlist_each (folder, folders) {
+        if (profile_follows_writable_link(ceiling, folder))
+            continue;
         char *resolved = realpath(folder, NULL);
         if (resolved)
             strlist_adopt(out, resolved);
@@ -132,11 +135,12 @@ static bool is_covered(const char *item, const strlist *bounds,
 static bool bound_lists(const bounding *b, error *err)
 {
     profile *p = b->profile, *c = b->ceiling;
-    if (!resolve_folders(p, &p->files.read, err) || !resolve_folders(p, &p->files.write, err))
+    if (!profile_check_links(p, err) || !resolve_folders(p, &p->files.read, err) ||
+        !resolve_folders(p, &p->files.write, err))
         return false;
     scoped(strlist) readable = {0}, writable = {0};
-    add_existing(&readable, &c->files.read);
-    add_existing(&writable, &c->files.write);
+    add_existing(&readable, c, &c->files.read);
+    add_existing(&writable, c, &c->files.write);
     strlist_extend(&readable, &writable);
 
     if (c->commands.restricted && !p->commands.restricted) {

@@ -15,6 +15,9 @@ bool profile_blame(const profile *p, const void *value, error *err);
 /* Works out what follows from other keys, and refuses keys that cannot hold together. */
 bool profile_settle(profile *p, error *err);
 
+/* Whether `path` leads through a link that lies in one of `files.write`. */
+bool profile_follows_writable_link(const profile *p, const char *path);
+
 bool check_image(const char *reference, error *err);
 
 /* The shipped default, whatever is configured. The caller frees `out` after a failure too. */

@@ -107,6 +107,10 @@ bool profile_override(profile *p, const char *key, const char *value, bool untru
  * sizes to fit the memory, and holds the result to the operator's ceiling. */
 bool profile_finish(profile *p, const language *lang, const char *config_folder, error *err);
 
+/* Refuses a listed folder that leads through a link in `files.write`, where an earlier run could
+ * have planted it. Once the folders are resolved, no such link shows. */
+bool profile_check_links(const profile *p, error *err);
+
 /* Whether the ceilings let anyone, trusted or not, install the package `name`. */
 bool profile_check_package(const profile *p, const char *name, error *err);
 

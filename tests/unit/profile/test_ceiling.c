@@ -75,6 +75,24 @@ TEST(a_ceiling_grants_only_what_it_lists)
     }
 }
 
+TEST(a_link_that_code_could_have_planted_leads_nowhere)
+{
+    put("data/out/file", "");
+    put("data/private/file", "");
+    autofree char *link = path_join(root, "data/out/in");
+    assert_int_equal(symlink("../private", link), 0);
+    scoped(profile) p = {0};
+
+    set_ceiling("files: {write: [ROOT/data]}");
+    assert_refused(finish_text(&p, "files: {read: [ROOT/data/out/in], write: [ROOT/data/out]}"),
+                   ERROR_PROFILE, "leads through a link");
+
+    set_ceiling("files: {read: [ROOT/data/out/in], write: [ROOT/data/out]}");
+    assert_refused(finish_text(&p, "files: {read: [ROOT/data/out/in]}"), ERROR_DENIED,
+                   "data/private");
+    assert_ok(finish_text(&p, "files: {write: [ROOT/data/out]}"));
+}
+
 TEST(a_ceiling_imposes_its_restrictions)
 {
     set_ceiling("tier: session\nimage: corp/pinned\nruntime: runsc\n"
@@ -155,6 +173,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         WITH_FOLDERS(inherited_values_shrink_and_chosen_ones_are_denied),
         WITH_FOLDERS(a_ceiling_grants_only_what_it_lists),
+        WITH_FOLDERS(a_link_that_code_could_have_planted_leads_nowhere),
         WITH_FOLDERS(a_ceiling_imposes_its_restrictions),
         WITH_FOLDERS(a_user_can_lower_the_machines_ceiling_but_not_lift_it),
         WITH_FOLDERS(a_users_language_brings_no_image_or_limit_past_the_ceiling),

@@ -15,9 +15,20 @@ enum {
     MOST_HEAP_KIB = 64 * 1024,
 };
 
-/* Profiles are read anew for each call, but their patterns are compiled once and kept. */
+typedef struct {
+    uint32_t options, newline;
+} syntax;
+
+static const syntax rule_syntax = {PCRE2_MULTILINE | PCRE2_NEVER_UTF, PCRE2_NEWLINE_ANYCRLF};
+/* As close to ECMAScript as PCRE2 comes. */
+static const syntax schema_syntax = {PCRE2_UTF | PCRE2_DOLLAR_ENDONLY | PCRE2_ALT_BSUX,
+                                     PCRE2_NEWLINE_LF};
+
+/* Profiles and skills are read anew for each call, but their patterns are compiled once and kept.
+ */
 typedef struct compiled {
     struct compiled *next;
+    const syntax *syntax;
     char *pattern;
     pcre2_code *code;
 } compiled;
@@ -25,22 +36,21 @@ typedef struct compiled {
 static compiled *cache;
 static pthread_mutex_t cache_mutex = PTHREAD_MUTEX_INITIALIZER;
 
-static const pcre2_code *compile(const char *pattern, error *err)
+static const pcre2_code *compile(const syntax *s, const char *pattern, error *err)
 {
     LOCKED(&cache_mutex);
     for (const compiled *entry = cache; entry; entry = entry->next)
-        if (text_equal(entry->pattern, pattern))
+        if (entry->syntax == s && text_equal(entry->pattern, pattern))
             return entry->code;
 
     owned(pcre2_compile_context) *context = pcre2_compile_context_create(NULL);
     if (!context)
         abort();
-    pcre2_set_newline(context, PCRE2_NEWLINE_ANYCRLF);
+    pcre2_set_newline(context, s->newline);
     int problem;
     size_t offset;
     pcre2_code *code = pcre2_compile((PCRE2_SPTR)pattern, PCRE2_ZERO_TERMINATED,
-                                     PCRE2_MULTILINE | PCRE2_AUTO_CALLOUT | PCRE2_NEVER_UTF,
-                                     &problem, &offset, context);
+                                     s->options | PCRE2_AUTO_CALLOUT, &problem, &offset, context);
     if (!code) {
         PCRE2_UCHAR message[256];
         pcre2_get_error_message(problem, message, sizeof message);
@@ -50,14 +60,20 @@ static const pcre2_code *compile(const char *pattern, error *err)
     }
 
     compiled *entry = NEW(compiled);
-    *entry = (compiled){cache, xstrdup(pattern), code};
+    *entry = (compiled){cache, s, xstrdup(pattern), code};
     cache = entry;
     return code;
 }
 
 bool rules_validate_pattern(const char *pattern, error *err)
 {
-    return compile(pattern, err) != NULL;
+    return compile(&rule_syntax, pattern, err) != NULL;
+}
+
+bool rules_is_schema_pattern(const char *pattern)
+{
+    error ignored;
+    return compile(&schema_syntax, pattern, &ignored) != NULL;
 }
 
 typedef struct {
@@ -78,9 +94,9 @@ static int spend(pcre2_callout_block *block, void *data)
     return 0;
 }
 
-bool rules_search(const char **found, const char *pattern, bytes text, error *err)
+static bool search(const char **found, const syntax *s, const char *pattern, bytes text, error *err)
 {
-    const pcre2_code *code = compile(pattern, err);
+    const pcre2_code *code = compile(s, pattern, err);
     if (!code)
         return false;
 
@@ -101,4 +117,16 @@ bool rules_search(const char **found, const char *pattern, bytes text, error *er
                 "the pattern '%.200s' is too costly to match against this code, so nothing ran; "
                 "bound its repeats, as in .{0,200} for .*",
                 pattern);
+}
+
+bool rules_search(const char **found, const char *pattern, bytes text, error *err)
+{
+    return search(found, &rule_syntax, pattern, text, err);
+}
+
+bool rules_fits_schema_pattern(const char *pattern, const char *text)
+{
+    const char *found;
+    error ignored;
+    return search(&found, &schema_syntax, pattern, bytes_of(text), &ignored) && found;
 }

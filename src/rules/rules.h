@@ -10,6 +10,11 @@ bool rules_validate_check(const char *name, error *err);
 /* Sets `*found` to the first match, or to NULL. Fails rather than take more than linear time. */
 bool rules_search(const char **found, const char *pattern, bytes text, error *err);
 
+/* The `pattern` of a JSON Schema, over UTF-8. A text that would take more than linear time does not
+ * fit. */
+bool rules_is_schema_pattern(const char *pattern);
+bool rules_fits_schema_pattern(const char *pattern, const char *text);
+
 typedef struct {
     const char *name;
     bool (*fires)(const act *a);

@@ -1,6 +1,4 @@
-ctrun_dependency(pcre2 libpcre2-8)
-
-ctrun_library(skill client profile PkgConfig::pcre2)
+ctrun_library(skill client profile rules)
 ctrun_program(ctrun-skill skill)
 
 # The shipped skills lie at the same place in the build tree as in an installation.

@@ -1,20 +1,12 @@
 #include "skill/json_schema.h"
 
-#define PCRE2_CODE_UNIT_WIDTH 8
-
 #include <math.h>
-#include <pcre2.h>
 #include <string.h>
 
 #include "base/text.h"
 #include "profile/schema.h"
+#include "rules/rules.h"
 #include "skill/verbatim.h"
-
-DEFINE_OWNED(pcre2_code, pcre2_code_free)
-DEFINE_OWNED(pcre2_match_data, pcre2_match_data_free)
-DEFINE_OWNED(pcre2_match_context, pcre2_match_context_free)
-
-enum { MOST_MATCH_STEPS = 1000000, MOST_MATCH_KIB = 64 * 1024 };
 
 #define each_member(member, parent) \
     for (const cJSON *member = (parent)->child; member; (member) = (member)->next)
@@ -62,15 +54,6 @@ static bool is_same(const cJSON *known, const cJSON *v)
            text_equal(known->valuestring, v->valuestring);
 }
 
-/* With the options that bring PCRE2 closest to ECMAScript. */
-static pcre2_code *compile(const char *pattern)
-{
-    int code;
-    size_t offset;
-    return pcre2_compile((PCRE2_SPTR)pattern, PCRE2_ZERO_TERMINATED,
-                         PCRE2_UTF | PCRE2_DOLLAR_ENDONLY | PCRE2_ALT_BSUX, &code, &offset, NULL);
-}
-
 /* What a keyword takes. One that fails without a message has met a wrong type. */
 
 #define SHAPE(name) static bool name(const cJSON *rule, __attribute__((unused)) error *err)
@@ -102,8 +85,7 @@ SHAPE(a_list)
 
 SHAPE(a_pattern)
 {
-    owned(pcre2_code) *code = cJSON_IsString(rule) ? compile(rule->valuestring) : NULL;
-    return code != NULL;
+    return cJSON_IsString(rule) && rules_is_schema_pattern(rule->valuestring);
 }
 
 SHAPE(a_type)
@@ -202,13 +184,7 @@ DEMAND(one_of)
 
 DEMAND(matching)
 {
-    owned(pcre2_code) *code = compile(t->rule->valuestring);
-    owned(pcre2_match_data) *match = pcre2_match_data_create(1, NULL);
-    owned(pcre2_match_context) *limits = pcre2_match_context_create(NULL);
-    pcre2_set_match_limit(limits, MOST_MATCH_STEPS);
-    pcre2_set_heap_limit(limits, MOST_MATCH_KIB);
-    return pcre2_match(code, (PCRE2_SPTR)t->value->valuestring, PCRE2_ZERO_TERMINATED, 0, 0, match,
-                       limits) >= 0;
+    return rules_fits_schema_pattern(t->rule->valuestring, t->value->valuestring);
 }
 
 DEMAND(any_of)

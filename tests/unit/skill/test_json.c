@@ -29,6 +29,17 @@ TEST(what_only_cjson_accepts_is_refused)
         assert_null(parse(texts[i]));
 }
 
+TEST(a_pattern_takes_linear_time)
+{
+    autofree char *letters = xcalloc(4 * MIB + 1, 1);
+    owned(cJSON) *text = cJSON_CreateString(memset(letters, 'a', 4 * MIB));
+    owned(cJSON) *linear = parse("{'pattern':'^[a-z]+$'}");
+    owned(cJSON) *quadratic = parse("{'pattern':'[a-z]+[0-9]'}");
+    error err;
+    assert_true(json_schema_validate(linear, text, "x", &err));
+    assert_false(json_schema_validate(quadratic, text, "x", &err));
+}
+
 TEST(each_keyword_is_enforced)
 {
     static const struct {
@@ -96,6 +107,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(numbers_pass_through_as_written),
         cmocka_unit_test(what_only_cjson_accepts_is_refused),
+        cmocka_unit_test(a_pattern_takes_linear_time),
         cmocka_unit_test(each_keyword_is_enforced),
         cmocka_unit_test(a_schema_that_would_not_be_enforced_is_refused),
     };

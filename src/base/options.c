@@ -1,5 +1,7 @@
 #include "base/options.h"
 
+#include <errno.h>
+#include <signal.h>
 #include <string.h>
 
 #include "base/help.h"
@@ -104,6 +106,23 @@ const subcommand *subcommand_find(const subcommand *table, const char *name)
     return NULL;
 }
 
+void subcommand_print_json(const cJSON *value)
+{
+    autofree char *text = json_format(value);
+    puts(text);
+}
+
+static int finish_output(int exit_code)
+{
+    if (exit_code != 0 || (fflush(stdout) == 0 && !ferror(stdout)))
+        return exit_code;
+    if (errno == EPIPE)
+        return 128 + SIGPIPE;
+    error err;
+    fail_errno(&err, ERROR_IO, "cannot write the output");
+    return error_report(&err);
+}
+
 int subcommand_run(const char *group, const subcommand *table, const char *epilogue, char **argv)
 {
     const char *word = argv[1];
@@ -113,7 +132,7 @@ int subcommand_run(const char *group, const subcommand *table, const char *epilo
     }
     const subcommand *chosen = subcommand_find(table, word);
     if (chosen)
-        return chosen->run(argv + 1);
+        return finish_output(chosen->run(argv + 1));
     if (help_print_group(group, table, epilogue, word))
         return 0;
 

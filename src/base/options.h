@@ -6,6 +6,7 @@
 #include <stddef.h>
 
 #include "base/error.h"
+#include "base/json.h"
 #include "base/strlist.h"
 
 typedef enum {
@@ -56,5 +57,8 @@ bool operands_check(const strlist *operands, size_t least, size_t most, const co
 const subcommand *subcommand_find(const subcommand *table, const char *name);
 
 /* Runs the subcommand that argv[1] names and returns its exit code. `group` is what the user typed
- * before it, such as "ctrun session"; `epilogue`, or NULL, ends the help. */
+ * before it, such as "ctrun session"; `epilogue`, or NULL, ends the help. A subcommand that
+ * succeeds fails after all if what it printed through stdio cannot be written. */
 int subcommand_run(const char *group, const subcommand *table, const char *epilogue, char **argv);
+/* One line on stdout, through stdio. */
+void subcommand_print_json(const cJSON *value);

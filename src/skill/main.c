@@ -94,10 +94,11 @@ static int command_add(char **argv)
         return listing_fail(&err, a.json);
 
     if (a.json)
-        return json_write_line(STDOUT_FILENO, record) ? 0 : EXIT_CTRUN_ERROR;
-    say("added %s: %d files of %s, in %s", json_string(record, "name"),
-        cJSON_GetArraySize(json_get(record, "files")), json_string(record, "folder"),
-        json_string(record, "image"));
+        subcommand_print_json(record);
+    else
+        say("added %s: %d files of %s, in %s", json_string(record, "name"),
+            cJSON_GetArraySize(json_get(record, "files")), json_string(record, "folder"),
+            json_string(record, "image"));
     return 0;
 }
 

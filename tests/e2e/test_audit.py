@@ -144,6 +144,16 @@ def test_report(stored):
         assert stored.json("audit report", "--since", wrong)["error"]["code"] == "usage"
 
 
+@pytest.mark.parametrize("form", [[], ["--json"]])
+@pytest.mark.parametrize("command", ["path", "tail", "report", "verify"])
+def test_output_that_cannot_be_written_is_an_error(stored, command, form):
+    with Path("/dev/full").open("wb") as full:
+        caller = stored.spawn("audit", command, *form, stdout=full)
+    _, said = caller.communicate(timeout=60)
+    assert caller.returncode == 125
+    assert b"No space left on device" in said
+
+
 def test_tail_keeps_code_from_driving_the_terminal(stored):
     lines = stored.ok("audit", "tail", "-n", "100").splitlines()
     assert len(lines) == 11

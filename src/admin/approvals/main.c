@@ -1,6 +1,5 @@
 /* ctrun approvals: answers the high-risk requests that wait with no terminal to ask on. */
 #include <string.h>
-#include <unistd.h>
 
 #include "base/listing.h"
 #include "base/options.h"
@@ -82,7 +81,7 @@ static int run_ls(char **argv)
         return listing_fail(&err, a.json);
 
     if (a.json) {
-        json_write_line(STDOUT_FILENO, questions);
+        subcommand_print_json(questions);
         return 0;
     }
     if (!questions->child)
@@ -108,7 +107,7 @@ static int run_show(char **argv)
         return listing_fail(&err, a.json);
 
     if (a.json)
-        json_write_line(STDOUT_FILENO, question);
+        subcommand_print_json(question);
     else
         print_question(question, true);
     return 0;
@@ -126,7 +125,7 @@ static int answer(bool allow, const char *usage, const char *description, char *
     json_set_text(object, "id", a.operands.items[0]);
     json_set_bool(object, "allowed", allow);
     if (a.json)
-        json_write_line(STDOUT_FILENO, object);
+        subcommand_print_json(object);
     return 0;
 }
 

@@ -1,7 +1,6 @@
 /* ctrun audit: reads the log straight from its files, with no broker. */
 #include <inttypes.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "audit/reader.h"
 #include "audit/report.h"
@@ -62,7 +61,7 @@ static int run_path(char **argv)
     owned(cJSON) *object = cJSON_CreateObject();
     json_set_text(object, "path", path);
     if (a.json)
-        json_write_line(STDOUT_FILENO, object);
+        subcommand_print_json(object);
     else
         puts(path);
     return 0;
@@ -228,7 +227,7 @@ static int run_report(char **argv)
     if (!report)
         return listing_fail(&err, a.json);
     if (a.json)
-        json_write_line(STDOUT_FILENO, report);
+        subcommand_print_json(report);
     else
         print_report(report);
     if (json_count(report, "unreadable_lines"))
@@ -244,7 +243,7 @@ static void print_verification(const verification *v, bool as_json)
         json_set_number(object, "records", (double)v->records);
         json_set_text(object, "hash", v->records ? v->last.hash.hex : NULL);
         json_set_text(object, "problem", *v->problem ? v->problem : NULL);
-        json_write_line(STDOUT_FILENO, object);
+        subcommand_print_json(object);
     } else if (*v->problem) {
         say("%s", v->problem);
     } else if (v->records == 0) {

@@ -1,6 +1,5 @@
 /* `ctrun image`: lists, builds and pulls images, with no broker. */
 #include <string.h>
-#include <unistd.h>
 
 #include "admin/image/definition.h"
 #include "backend/docker/catalog.h"
@@ -152,7 +151,7 @@ static int announce(const command *c, const char *name)
 
     owned(cJSON) *row = summarize(name, image);
     if (c->json)
-        json_write_line(STDOUT_FILENO, row);
+        subcommand_print_json(row);
     else
         say("%s is ready (%s)", name, format_size(json_count(row, "size")).text);
     return 0;

@@ -103,13 +103,14 @@ static int show(char **argv)
     if (!read_arguments(&a, &line, argv, 0, 1, &err) || !load_effective(&p, &a, false, &err))
         return listing_fail(&err, a.json);
 
-    owned(cJSON) *settings = a.json ? profile_to_json(&p) : NULL;
-    autofree char *yaml = a.json ? NULL : profile_to_yaml(&p);
-    if (a.json ? json_write_line(STDOUT_FILENO, settings)
-               : file_write_all(STDOUT_FILENO, bytes_of(yaml)))
-        return 0;
-    fail_errno(&err, ERROR_IO, "cannot write the profile");
-    return error_report(&err);
+    if (a.json) {
+        owned(cJSON) *settings = profile_to_json(&p);
+        subcommand_print_json(settings);
+    } else {
+        autofree char *yaml = profile_to_yaml(&p);
+        fputs(yaml, stdout);
+    }
+    return 0;
 }
 
 static int check(char **argv)
@@ -131,7 +132,7 @@ static int check(char **argv)
         owned(cJSON) *report = cJSON_CreateObject();
         json_set_text(report, "status", "ok");
         json_set(report, "settings", profile_to_json(&p));
-        json_write_line(STDOUT_FILENO, report);
+        subcommand_print_json(report);
     } else {
         autofree char *name = text_printable(a.operands.items[0]);
         printf("%s: ok, tier %d (%s)\n", name, p.tier, tier_name(p.tier));
@@ -152,10 +153,8 @@ static int print_schema(char **argv)
         read_arguments(&a, &line, argv, 0, 0, &err) ? profile_json_schema(&err) : NULL;
     if (!keys)
         return error_report(&err);
-    if (json_write_line(STDOUT_FILENO, keys))
-        return 0;
-    fail_errno(&err, ERROR_IO, "cannot write the schema");
-    return error_report(&err);
+    subcommand_print_json(keys);
+    return 0;
 }
 
 int main(__attribute__((unused)) int argc, char **argv)

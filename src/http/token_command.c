@@ -54,10 +54,9 @@ static void editor_free(editor *e)
     cJSON_Delete(e->rows);
 }
 
-/* A command that names a tenant changes the file, and so holds its lock. */
-static bool begin(editor *e, const command_line *line, char **argv, error *err)
+/* A command that `changes` the file names one tenant, and holds the file's lock. */
+static bool begin(editor *e, const command_line *line, bool changes, char **argv, error *err)
 {
-    bool changes = strstr(line->usage, " NAME") || strstr(line->usage, " TENANT");
     e->lock = -1;
     if (!options_parse(e, &e->operands, line, argv, err) ||
         !operands_check(&e->operands, changes, changes, line, err))
@@ -148,7 +147,7 @@ static int run_add(char **argv)
     autofree char *token = xformat("ctrun_%s%s%s%s", random_id_new().text, random_id_new().text,
                                    random_id_new().text, random_id_new().text);
     error err;
-    if (!begin(&e, &line, argv, &err) || !claim_name(&e, &err) || !add_row(&e, token, &err) ||
+    if (!begin(&e, &line, true, argv, &err) || !claim_name(&e, &err) || !add_row(&e, token, &err) ||
         !tokens_write(e.path, e.rows, &err))
         return error_report(&err);
     if (dprintf(STDOUT_FILENO, "%s\n", token) > 0)
@@ -175,7 +174,7 @@ static int run_ls(char **argv)
     };
     scoped(editor) e = {0};
     error err;
-    if (!begin(&e, &line, argv, &err))
+    if (!begin(&e, &line, false, argv, &err))
         return listing_fail(&err, e.json);
     for (cJSON *row = e.rows->child; row; row = row->next)
         cJSON_DeleteItemFromObjectCaseSensitive(row, "sha256");
@@ -201,8 +200,8 @@ static int run_rm(char **argv)
     };
     scoped(editor) e = {0};
     error err;
-    bool done =
-        begin(&e, &line, argv, &err) && remove_row(&e, &err) && tokens_write(e.path, e.rows, &err);
+    bool done = begin(&e, &line, true, argv, &err) && remove_row(&e, &err) &&
+                tokens_write(e.path, e.rows, &err);
     return done ? 0 : error_report(&err);
 }
 

@@ -26,12 +26,11 @@ static void arguments_free(arguments *a)
     free(a->state);
 }
 
-static bool parse(arguments *out, const char *usage, const char *description, char **argv,
-                  error *err)
+static bool parse(arguments *out, const char *usage, const char *description, size_t ids,
+                  char **argv, error *err)
 {
     command_line line = {.usage = usage, .description = description, .options = {options}};
     out->state = paths_state();
-    size_t ids = strstr(usage, " ID") ? 1 : 0;
     return options_parse(out, &out->operands, &line, argv, err) &&
            operands_check(&out->operands, ids, ids, &line, err);
 }
@@ -73,7 +72,7 @@ static int run_ls(char **argv)
 {
     scoped(arguments) a = {0};
     error err;
-    if (!parse(&a, "approvals ls [--json]", "Lists the requests that wait, oldest first.", argv,
+    if (!parse(&a, "approvals ls [--json]", "Lists the requests that wait, oldest first.", 0, argv,
                &err))
         return listing_fail(&err, a.json);
     owned(cJSON) *questions = approvals_list(a.state, &err);
@@ -99,8 +98,8 @@ static int run_show(char **argv)
 {
     scoped(arguments) a = {0};
     error err;
-    if (!parse(&a, "approvals show ID [--json]", "Prints a request with all of its code.", argv,
-               &err))
+    if (!parse(&a, "approvals show ID [--json]", "Prints a request with up to 64 KiB of its code.",
+               1, argv, &err))
         return listing_fail(&err, a.json);
     owned(cJSON) *question = approvals_find(a.state, a.operands.items[0], &err);
     if (!question)
@@ -117,7 +116,7 @@ static int answer(bool allow, const char *usage, const char *description, char *
 {
     scoped(arguments) a = {0};
     error err;
-    if (!parse(&a, usage, description, argv, &err) ||
+    if (!parse(&a, usage, description, 1, argv, &err) ||
         !approvals_answer(a.state, a.operands.items[0], allow, &err))
         return listing_fail(&err, a.json);
 
@@ -143,7 +142,7 @@ int main(int argc, char **argv)
 {
     static const subcommand subcommands[] = {
         {"ls", run_ls, "list the requests that wait for approval"},
-        {"show", run_show, "print one with all of its code"},
+        {"show", run_show, "print one with its code"},
         {"allow", run_allow, "let one run, once"},
         {"deny", run_deny, "refuse one"},
         {0},

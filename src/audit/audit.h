@@ -30,7 +30,7 @@ bool audit_write_decision(audit_log *log, const audit_subject *subject, const au
 /* Takes the status and the usage from a result object, and never its output. */
 bool audit_write_outcome(audit_log *log, const audit_subject *subject, const cJSON *result,
                          error *err);
-/* Something that happened along the way: `event` is "egress_denied" or "selftest_bypass". */
+/* Something that happened along the way: docs/audit.md lists the values of `event`. */
 bool audit_write_event(audit_log *log, const audit_subject *subject, const char *event,
                        const char *risk, const char *action, const char *reason, error *err);
 

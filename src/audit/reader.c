@@ -45,7 +45,8 @@ void log_view_free(log_view *s)
     close_fd(&s->current);
 }
 
-int log_view_open(log_view *s, size_t index, error *err)
+/* Opens `paths[index]`, once. The caller closes it; -1 on failure. */
+static int log_view_open(log_view *s, size_t index, error *err)
 {
     if (index + 1 == s->paths.count && s->current >= 0)
         return take_fd(&s->current);

@@ -15,8 +15,6 @@ typedef struct {
 
 bool log_view_take(log_view *out, const char *folder, error *err);
 void log_view_free(log_view *s);
-/* Opens `paths[index]`, once. The caller closes it; -1 on failure. */
-int log_view_open(log_view *s, size_t index, error *err);
 
 typedef struct {
     bytes text; /* without its newline */

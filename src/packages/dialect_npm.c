@@ -25,10 +25,12 @@ static char *read_value(const char *text, size_t size, const environment *env)
     autofree char *trimmed = config_trim(text, size);
     char *at = trimmed;
     size = strlen(at);
-    if (size > 1 && strchr("\"'", *at) && at[size - 1] == *at)
-        at++ [size - 1] = '\0';
-    else
+    if (size > 1 && strchr("\"'", *at) && at[size - 1] == *at) {
+        at[size - 1] = '\0';
+        at++;
+    } else {
         at[strcspn(at, "#;")] = '\0';
+    }
 
     buffer value = {0};
     for (char *open, *close; (open = strstr(at, "${")) && (close = strchr(open, '}'));

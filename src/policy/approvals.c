@@ -17,7 +17,7 @@
 #include "policy/policy.h"
 
 enum { POLL_MS = 50, ID_SIZE = 16 };
-/* 16 MiB of code, all of it escaped. */
+/* Far more than the code that a question shows, all of it escaped. */
 #define MOST_QUESTION (128 * MIB)
 
 static char *queue_folder(const char *state_folder)

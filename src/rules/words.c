@@ -41,7 +41,7 @@ bool bytes_among(bytes word, const char *choices)
 {
     for (const char *at = choices; at && *at; at += *at == ' ') {
         size_t same = 0;
-        while (same<word.size && * at> ' ' && *at == word.data[same]) {
+        while (*at > ' ' && same < word.size && *at == word.data[same]) {
             at++;
             same++;
         }

@@ -3,6 +3,7 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "base/options.h"
 #include "base/result.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -35,7 +36,7 @@ static int characters(const char *text)
 void listing_print(const cJSON *rows, const column *columns, bool as_json)
 {
     if (as_json) {
-        json_write_line(STDOUT_FILENO, rows);
+        subcommand_print_json(rows);
         return;
     }
 

@@ -42,7 +42,7 @@ char *execution_file_name(const caller *c, const plan *p)
 void execution_command(strlist *out, const caller *c, const plan *p)
 {
     if (!p->is_command)
-        language_expand(out, &p->language, &p->language.run, buffer_bytes(&c->code));
+        language_expand(out, &p->language.run, buffer_bytes(&c->code));
     strlist_extend(out, &p->words);
 }
 

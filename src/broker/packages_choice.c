@@ -95,6 +95,18 @@ bool packages_choose(plan *p, caller *c, bool session_is_fixed, error *err)
     return true;
 }
 
+/* They hold for trusted callers too. */
+static bool check_ceilings(const plan *p, const char *name, error *err)
+{
+    for (size_t i = 0; i < p->profile.packages.ceiling_count; i++)
+        if (!package_is_listed(p->manager, &p->profile.packages.ceilings[i], name))
+            return fail(err, ERROR_DENIED,
+                        "the ceiling does not allow the package %.100s; add it to packages.allow "
+                        "in the ceiling that config.yaml names",
+                        name);
+    return true;
+}
+
 bool packages_check(const plan *p, error *err)
 {
     if (!p->manager)
@@ -106,7 +118,7 @@ bool packages_check(const plan *p, error *err)
                     p->profile.name);
     strlist_each (spec, &p->packages) {
         autofree char *name = package_name(p->manager, spec, err);
-        if (!name || !profile_check_package(&p->profile, name, err))
+        if (!name || !check_ceilings(p, name, err))
             return false;
     }
     return true;

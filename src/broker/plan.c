@@ -129,13 +129,13 @@ static bool choose_language(plan *p, caller *c, const session_binding *fixed, er
         name = fixed->language;
     if (!language_select(&p->language, p->config_folder, name, file, buffer_bytes(&c->code), err))
         return false;
-    language_clean_source(&p->language, &c->code);
+    language_clean_source(&c->code);
     return true;
 }
 
 static void bind_request(plan *p, const char *reference, const strlist *overrides)
 {
-    p->binding.profile = xstrdup(reference ? reference : p->profile.name);
+    p->binding.profile = xstrdup(reference ? reference : p->profile.reference);
     p->binding.language = xstrdup(p->language.name);
     strlist_each (override, overrides)
         if (!is_for_one_call(override))

@@ -96,8 +96,8 @@ void spec_boot(buffer *out, const profile *p, const language *lang)
 void spec_program(buffer *out, const language *lang, bytes code)
 {
     scoped(strlist) compile = {0}, run = {0};
-    language_expand(&compile, lang, &lang->compile, code);
-    language_expand(&run, lang, &lang->run, code);
+    language_expand(&compile, &lang->compile, code);
+    language_expand(&run, &lang->run, code);
     fields_put_list(out, "compile", &compile);
     fields_put_list(out, "run", &run);
     if (compile.count > 0)

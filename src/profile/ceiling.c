@@ -241,14 +241,3 @@ bool ceiling_apply(profile *p, const language *lang, const char *folder, error *
            bound_values(&b, err) && bound_lists(&b, err) && bound_routes(&b, err) &&
            bound_runtime(&b, err) && bound_image(&b, lang, err);
 }
-
-bool profile_check_package(const profile *p, const char *name, error *err)
-{
-    for (size_t i = 0; i < p->packages.ceiling_count; i++)
-        if (!is_covered(name, &p->packages.ceilings[i], package_covers))
-            return fail(err, ERROR_DENIED,
-                        "the ceiling does not allow the package %.100s; add it to packages.allow "
-                        "in the ceiling that config.yaml names",
-                        name);
-    return true;
-}

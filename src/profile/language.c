@@ -291,8 +291,7 @@ bool language_select(language *out, const char *config_folder, const char *name,
     return true;
 }
 
-void language_expand(strlist *out, __attribute__((unused)) const language *lang,
-                     const strlist *command, bytes code)
+void language_expand(strlist *out, const strlist *command, bytes code)
 {
     strlist_each (word, command)
         strlist_adopt(out, expand(word, code));
@@ -320,7 +319,7 @@ static bool saved_with_cr(bytes code)
            (*code.data == '#' || code.data[code.size - 1] == '\r');
 }
 
-void language_clean_source(__attribute__((unused)) const language *lang, buffer *code)
+void language_clean_source(buffer *code)
 {
     /* What holds a NUL is not text: a Python zip application, or a script with an archive. */
     if (code->size == 0 || memchr(code->data, '\0', code->size))

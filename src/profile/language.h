@@ -42,7 +42,7 @@ void language_free(language *lang);
 bool language_names(strlist *out, const char *config_folder, error *err);
 
 /* The code as the language's tools want it: with no BOM, and with lines that end in LF. */
-void language_clean_source(const language *lang, buffer *code);
+void language_clean_source(buffer *code);
 /* Appends `command` with {name} and {class} filled in: the source's public class, and the full name
  * of the class that has `main`. Each stands in for the other, and "Main" for both. */
-void language_expand(strlist *out, const language *lang, const strlist *command, bytes code);
+void language_expand(strlist *out, const strlist *command, bytes code);

@@ -183,6 +183,7 @@ bool profile_load_from(profile *out, const char *config_folder, const char *refe
     scoped(document) d = {0};
     if (!locate(&p.path, &l, reference, from, err))
         return false;
+    p.reference = paths_is_profile_file(reference) ? realpath(p.path, NULL) : xstrdup(reference);
 
     bool loaded = p.path ? open_layer(&d, &l, p.path, err) && load_file(&l, &d, err)
                          : load_shipped(&p, find_shipped(reference), err);

@@ -15,6 +15,7 @@ void profile_free(profile *p)
         strlist_free(&p->packages.ceilings[i]);
     free(p->name);
     free(p->path);
+    free(p->reference);
     free(p->registry);
     *p = (profile){0};
 }

@@ -41,7 +41,8 @@ enum { PROFILE_MOST_CEILINGS = 2 };
 
 typedef struct {
     char *name, *description;
-    char *path; /* of its file; NULL for a shipped one */
+    char *path;      /* of its file; NULL for a shipped one */
+    char *reference; /* what loads it again: its name, or the path by which it was named */
     uint64_t version;
     char *extends; /* only while it loads */
     tier tier;
@@ -110,9 +111,6 @@ bool profile_finish(profile *p, const language *lang, const char *config_folder,
 /* Refuses a listed folder that leads through a link in `files.write`, where an earlier run could
  * have planted it. Once the folders are resolved, no such link shows. */
 bool profile_check_links(const profile *p, error *err);
-
-/* Whether the ceilings let anyone, trusted or not, install the package `name`. */
-bool profile_check_package(const profile *p, const char *name, error *err);
 
 /* In the shape of the YAML, with sizes in bytes and durations in milliseconds. */
 cJSON *profile_to_json(const profile *p);

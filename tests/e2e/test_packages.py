@@ -151,9 +151,10 @@ def test_what_is_refused_installs_nothing(ctrun, new_ctrun, index, tmp_path, cer
     assert ctrun.json("exec", "--dry-run", "--with", "x", "-c", "")["dry_run"]["packages"] == ["x"]
 
     bounded = new_ctrun(**settings(tmp_path, index, certificate))
-    ceiling = bounded.profile("top", "packages: {allow: [words]}")
+    ceiling = bounded.profile("top", "packages: {allow: [Words]}")
     (bounded.config / "config.yaml").write_text(f"ceiling: {ceiling}\n")
     assert bounded.json("exec", "--with", "greeter", "-c", "")["status"] == "denied"
+    assert bounded.json("exec", "--dry-run", "--with", "words", "-c", "")["status"] == "ok"
     assert index.requests == []
 
 

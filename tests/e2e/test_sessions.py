@@ -232,3 +232,14 @@ def test_a_call_does_not_list_the_source_of_one_that_overlaps_it(ctrun):
     assert second.stdout.readline() == b"up\n"
     assert [file["path"] for file in json.loads(first.communicate(b"\n")[0])["files"]] == ["up"]
     second.communicate(b"\n")
+
+
+def test_a_default_profile_that_is_a_file_lasts_beyond_the_first_call(new_ctrun):
+    ctrun = new_ctrun()
+    ctrun.config.mkdir(exist_ok=True)
+    (ctrun.config / "strict.yaml").write_text("version: 1\nlimits: {memory: 200m}\n")
+    with (ctrun.config / "config.yaml").open("a") as settings:
+        settings.write("\ndefault_profile: strict.yaml\n")
+    for state in ("new", "live"):
+        result = sh(ctrun, "s", "true")
+        assert (result["session_state"], result["enforced"]["memory"]) == (state, 200 << 20)

@@ -62,7 +62,7 @@ void fuzz(bytes input)
 {
     scoped(buffer) source = {0};
     buffer_append(&source, input.data, input.size);
-    language_clean_source(NULL, &source);
+    language_clean_source(&source);
     require(source.size <= input.size);
 
     scoped(strlist) words = {0};

@@ -107,8 +107,7 @@ TEST(a_ceiling_imposes_its_restrictions)
     assert_list(&p.commands.allow, "ls");
     assert_list(&p.policy.deny_imports, "socket");
     assert_string_equal(p.policy.rules[p.policy.rule_count - 1].match, "DROP");
-    assert_ok(profile_check_package(&p, "pandas", &err));
-    assert_refused(profile_check_package(&p, "numpy", &err), ERROR_DENIED, "numpy");
+    assert_int_equal(p.packages.ceiling_count, 1);
 }
 
 TEST(a_user_can_lower_the_machines_ceiling_but_not_lift_it)

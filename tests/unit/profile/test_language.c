@@ -120,7 +120,7 @@ TEST(java_is_named_after_its_classes)
     scoped(strlist) run = {0};
     assert_ok(choose(&lang, "java", NULL, code));
     assert_string_equal(lang.file, "Hello.java");
-    language_expand(&run, &lang, &lang.run, bytes_of(code));
+    language_expand(&run, &lang.run, bytes_of(code));
     assert_string_equal(run.items[run.count - 1], "p.Hello");
 }
 
@@ -140,13 +140,13 @@ TEST(a_bom_and_crlf_go_but_data_stays)
     for (size_t i = 0; i < COUNT(cases); i++) {
         scoped(buffer) code = {0};
         buffer_append_text(&code, cases[i][0]);
-        language_clean_source(&(language){0}, &code);
+        language_clean_source(&code);
         assert_string_equal(buffer_text(&code), cases[i][1]);
     }
 
     scoped(buffer) archive = {0};
     buffer_append(&archive, "PK\r\n\0\r\n", 7);
-    language_clean_source(&(language){0}, &archive);
+    language_clean_source(&archive);
     assert_int_equal(archive.size, 7);
 }
 

@@ -189,24 +189,28 @@ def test_retag_and_removal_take_effect_on_the_next_run(ctrun, images):
     assert f"no image {alias}" in refusal(ctrun, *words[:3])["message"]
 
 
-@pytest.mark.parametrize("has_events", [True, False])
-def test_image_is_remembered_only_while_events_flow(new_proxy, new_ctrun, has_events):
+@pytest.mark.parametrize("engine", ["local", "tunnelled", "without news"])
+def test_image_is_remembered_only_while_news_flows(new_proxy, new_ctrun, engine):
     def hook(request):
         if request.path == "/info":
-            # Podman's store stands in for events, on the machine of that name.
-            changes = {"DriverStatus": []} | ({} if has_events else {"Name": "elsewhere"})
+            changes = {"DriverStatus": []} | {
+                "local": {},
+                "tunnelled": {"Name": "elsewhere"},
+                # Podman's store stands in for events.
+                "without news": {"DockerRootDir": "/nonexistent"},
+            }[engine]
             return request.answer(200, proxy.ask(request) | changes)
         if request.path.startswith("/events"):
             # Silence, whatever other tests do to their images.
             request.client.sendall(b"HTTP/1.1 200 OK\r\n\r\n")
-            return not has_events or not request.client.recv(1)
+            return engine == "without news" or not request.client.recv(1)
         return False
 
     proxy = new_proxy(hook)
     ctrun = new_ctrun(DOCKER_HOST=proxy.url)
     for _ in range(10):
         ctrun.ok("run", "--dry-run", "--image", IMAGE, "true")
-    assert (proxy.count("GET", f"/images/{IMAGE}/") < 10) == has_events
+    assert (proxy.count("GET", f"/images/{IMAGE}/") < 10) == (engine == "local")
 
 
 def test_guest_volume_is_shared_made_again_and_pruned(new_proxy, new_ctrun, installation):

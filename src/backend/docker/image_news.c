@@ -11,12 +11,20 @@
 
 enum { API_DOCKER_23 = 42, API_DOCKER_28_1 = 49 };
 
+/* A Unix socket may be the near end of a tunnel. */
+static bool is_on_this_machine(const engine_traits *t)
+{
+    struct utsname own;
+    return t->contact.route->kind == ROUTE_UNIX && uname(&own) == 0 &&
+           text_equal(json_string(t->info, "Name"), own.nodename);
+}
+
 /* A tag that BuildKit sets is no event in Docker 23, nor before 28.1 where containerd keeps the
- * images. Over a network, an event may arrive after the next run has begun. */
+ * images. */
 static bool reports_every_change(const engine_traits *t)
 {
     autofree char *store = json_format(json_get(t->info, "DriverStatus"));
-    return t->contact.route->kind == ROUTE_UNIX && t->contact.api != API_DOCKER_23 &&
+    return t->contact.api != API_DOCKER_23 &&
            (t->contact.api >= API_DOCKER_28_1 || !strstr(store, "io.containerd.snapshotter"));
 }
 
@@ -31,21 +39,13 @@ static int open_events(engine *e)
     return fd >= 0 && fd_set_nonblocking(fd) ? take_fd(&fd) : -1;
 }
 
-/* A Unix socket may be the near end of a tunnel. */
-static bool is_on_this_machine(const engine_traits *t)
-{
-    struct utsname own;
-    return t->contact.route->kind == ROUTE_UNIX && uname(&own) == 0 &&
-           text_equal(json_string(t->info, "Name"), own.nodename);
-}
-
 /* Podman's events come late, by way of a log that it polls. But whichever program changes an image
  * renames a new index into this folder of the store. */
 static int watch_store(const engine_traits *t)
 {
     const char *root = json_string(t->info, "DockerRootDir");
     const char *driver = json_string(t->info, "Driver");
-    if (!root || !driver || !is_on_this_machine(t))
+    if (!root || !driver)
         return -1;
     autofree char *folder = xformat("%s/%s-images", root, driver);
     /* With `imagestore` set, the index is elsewhere. */
@@ -60,7 +60,8 @@ int image_news_open(engine *e)
 {
     scoped(engine_traits) traits = {0};
     error ignored;
-    if (!engine_traits_read(&traits, e, &ignored))
+    /* From another machine, word may arrive after the next run has begun. */
+    if (!engine_traits_read(&traits, e, &ignored) || !is_on_this_machine(&traits))
         return -1;
     if (traits.contact.is_podman)
         return watch_store(&traits);

@@ -5,6 +5,9 @@
 
 #define SANDBOX_WORK "/work"
 #define SANDBOX_HOME "/tmp/home"
+#define SANDBOX_HOSTNAME "sandbox"
+/* The text of /etc/hosts. */
+#define SANDBOX_HOSTS "127.0.0.1 localhost " SANDBOX_HOSTNAME "\n::1 localhost\n"
 /* The guest's proxy on the sandbox's own loopback interface. */
 #define SANDBOX_PROXY_PORT 3128
 #define SANDBOX_PROXY_URL "http://127.0.0.1:3128"

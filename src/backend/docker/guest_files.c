@@ -13,8 +13,6 @@
 enum { MOST_GUEST = 32 * MIB };
 
 /* Without its network set-up, the engine leaves /etc/hosts empty. */
-#define HOSTS "127.0.0.1 localhost " SANDBOX_HOSTNAME "\n::1 localhost\n"
-
 static const char *const etc_files[] = {"hosts", "passwd", "group"};
 
 static void add_account(buffer *passwd, buffer *group, const char *name, unsigned uid, unsigned gid,
@@ -56,7 +54,7 @@ static bool pack(buffer *tar, engine *e, error *err)
     add_account(&passwd, &group, "nobody", 65534, 65534, "/nonexistent");
 
     const tar_file files[] = {
-        {GUEST_NAME, 0555, buffer_bytes(&guest)},        {"hosts", 0444, bytes_of(HOSTS)},
+        {GUEST_NAME, 0555, buffer_bytes(&guest)},        {"hosts", 0444, bytes_of(SANDBOX_HOSTS)},
         {"passwd", 0444, buffer_bytes(&passwd)},         {"group", 0444, buffer_bytes(&group)},
         {SECCOMP_FILE, 0444, request_seccomp_profile()},
     };

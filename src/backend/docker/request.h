@@ -8,7 +8,6 @@
 #define GUEST_NAME "ctrun-guest"
 #define GUEST_PATH GUEST_FOLDER "/" GUEST_NAME
 #define SECCOMP_FILE "seccomp.json"
-#define SANDBOX_HOSTNAME "sandbox"
 
 /* A container that runs `program` with no arguments and no network, whatever the image says. */
 cJSON *request_new(const char *image, const char *program);

@@ -17,7 +17,7 @@ const bubblewrap_file bubblewrap_files[] = {
     {"/etc/passwd", "sandbox:x:" USER_ID ":" USER_ID "::" SANDBOX_HOME ":/bin/sh\n"
                     "nobody:x:65534:65534::/nonexistent:/usr/sbin/nologin\n"},
     {"/etc/group", "sandbox:x:" USER_ID ":\nnogroup:x:65534:\n"},
-    {"/etc/hosts", "127.0.0.1 localhost sandbox\n::1 localhost\n"},
+    {"/etc/hosts", SANDBOX_HOSTS},
     {"/etc/nsswitch.conf", "passwd: files\ngroup: files\nhosts: files\n"},
 };
 
@@ -101,7 +101,7 @@ static void add_sandbox(strlist *out, const confinement *c)
 {
     /* --unshare-all alone would go on without a user namespace. */
     ADD(out, "bwrap", "--unshare-all", "--unshare-user", "--uid", USER_ID, "--gid", USER_ID,
-        "--cap-drop", "ALL", "--hostname", "sandbox", "--new-session", "--die-with-parent",
+        "--cap-drop", "ALL", "--hostname", SANDBOX_HOSTNAME, "--new-session", "--die-with-parent",
         "--clearenv", "--chdir", SANDBOX_WORK);
     add_system(out);
     add_tmpfs(out, SANDBOX_WORK, c->limits.disk);

@@ -11,5 +11,3 @@
  * only root can enter. */
 #define POD_PRIVATE_FOLDER POD_FOLDER "/private"
 #define POD_TERMINATION_LOG POD_PRIVATE_FOLDER "/termination-log"
-
-#define POD_HOSTNAME "sandbox"

@@ -39,7 +39,7 @@ static bool cut_network(error *err)
 {
     /* A pod that has been given its node's network has the node's name too. */
     struct utsname machine;
-    if (uname(&machine) < 0 || !text_equal(machine.nodename, POD_HOSTNAME))
+    if (uname(&machine) < 0 || !text_equal(machine.nodename, SANDBOX_HOSTNAME))
         return fail(err, ERROR_CONFINEMENT, "the pod has no network namespace of its own");
 
     autoclose int fd = socket(AF_UNIX, SOCK_DGRAM, 0);
@@ -72,13 +72,12 @@ static bool put_program(const char *path, error *err)
 
 static bool put_settings(const char *uid, error *err)
 {
-    static const char hosts[] = "127.0.0.1 localhost " POD_HOSTNAME "\n::1 localhost\n";
     autofree char *group = xformat("root:x:0:\nsandbox:x:%s:\nnobody:x:65534:\n", uid);
     autofree char *passwd = xformat("root:x:0:0::/root:/bin/sh\n"
                                     "sandbox:x:%s:%s::" SANDBOX_HOME ":/bin/sh\n"
                                     "nobody:x:65534:65534::/nonexistent:/bin/sh\n",
                                     uid, uid);
-    return put_file(POD_FOLDER "/hosts", bytes_of(hosts), 0444, err) &&
+    return put_file(POD_FOLDER "/hosts", bytes_of(SANDBOX_HOSTS), 0444, err) &&
            put_file(POD_FOLDER "/passwd", bytes_of(passwd), 0444, err) &&
            put_file(POD_FOLDER "/group", bytes_of(group), 0444, err);
 }

@@ -113,8 +113,6 @@ static bool freeze_volume(cJSON *request, docker *self, const confinement *c, co
     if (!check_outside(&c->read, path, err) || !check_outside(&c->write, path, err) ||
         !volume_ensure(&copy, self->engine, &recipe, err))
         return false;
-    if (copy.is_new)
-        volume_prune(self->engine, recipe.kind, VOLUME_KEEP_SECONDS);
     request_mount(request, "volume", copy.name, path, false);
     return true;
 }

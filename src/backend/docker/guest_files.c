@@ -88,8 +88,6 @@ bool guest_files_mount(cJSON *request, engine *e, const engine_traits *traits,
     scoped(volume) files = {0};
     if (!describe_content(&recipe, e, err) || !volume_ensure(&files, e, &recipe, err))
         return false;
-    if (files.is_new)
-        volume_prune(e, recipe.kind, VOLUME_KEEP_SECONDS);
 
     request_filter_syscalls(request, traits, files.mountpoint);
     request_mount(request, "volume", files.name, GUEST_FOLDER, false);

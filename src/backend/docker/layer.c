@@ -24,7 +24,6 @@ static bool fill(volume *out, engine *e, const confinement *c, const backend_ide
                             .tar = {tar, size},
                             .image_id = c->image_id,
                             .identity = identity};
-    layers_prune(e);
     bool filled = volume_ensure(out, e, &recipe, err);
     munmap(tar, size);
     return filled;
@@ -61,5 +60,5 @@ void layer_discard(engine *e, const char *id)
 
 void layers_prune(engine *e)
 {
-    volume_prune(e, KIND, VOLUME_KEEP_SECONDS);
+    volume_prune(e, KIND);
 }

@@ -10,6 +10,8 @@
 #define MADE_LABEL "ctrun.made"
 #define TARGET_LABEL "ctrun.content"
 
+enum { KEEP_SECONDS = 24 * 60 * 60 };
+
 void volume_free(volume *v)
 {
     free(v->name);
@@ -112,13 +114,9 @@ static bool publish(volume *out, engine *e, const volume_recipe *recipe, error *
 
     owned(cJSON) *pointer =
         fill(e, recipe, draft, err) ? create_volume(e, name, recipe->kind, draft, err) : NULL;
-    bool won = text_equal(label_of(pointer, TARGET_LABEL), draft);
-    if (!won)
+    if (!text_equal(label_of(pointer, TARGET_LABEL), draft))
         remove_volume(e, draft);
-    if (!pointer || !follow(out, e, pointer, err))
-        return false;
-    out->is_new = won;
-    return true;
+    return pointer && follow(out, e, pointer, err);
 }
 
 bool volume_ensure(volume *out, engine *e, const volume_recipe *recipe, error *err)
@@ -131,8 +129,12 @@ bool volume_ensure(volume *out, engine *e, const volume_recipe *recipe, error *e
     /* Several writers would be safe, but a pool that fills would do the work many times over. */
     static pthread_mutex_t writing = PTHREAD_MUTEX_INITIALIZER;
     LOCKED(&writing);
-    return volume_find(out, e, recipe->kind, recipe->key, err) ||
-           (err->code == ERROR_NOT_FOUND && publish(out, e, recipe, err));
+    if (volume_find(out, e, recipe->kind, recipe->key, err))
+        return true;
+    if (err->code != ERROR_NOT_FOUND)
+        return false;
+    volume_prune(e, recipe->kind);
+    return publish(out, e, recipe, err);
 }
 
 void volume_discard(engine *e, const char *kind, const char *key)
@@ -146,7 +148,7 @@ void volume_discard(engine *e, const char *kind, const char *key)
     volume_find(&again, e, kind, key, &ignored);
 }
 
-void volume_prune(engine *e, const char *kind, time_t age_seconds)
+void volume_prune(engine *e, const char *kind)
 {
     autofree char *filter = engine_label_filter(KIND_LABEL, kind);
     error ignored;
@@ -156,7 +158,7 @@ void volume_prune(engine *e, const char *kind, time_t age_seconds)
     cJSON_ArrayForEach (described, volumes) {
         const char *name = json_string(described, "Name"), *made = label_of(described, MADE_LABEL);
         if (name && made && !label_of(described, TARGET_LABEL) &&
-            strtoll(made, NULL, 10) < time(NULL) - age_seconds)
+            strtoll(made, NULL, 10) < time(NULL) - KEEP_SECONDS)
             remove_volume(e, name);
     }
     /* Following a pointer removes it if its content has just gone. */

@@ -9,9 +9,6 @@
 #include "backend/backend.h"
 #include "backend/docker/engine.h"
 
-/* How long a volume that is cheap to fill again is spared by pruning. */
-enum { VOLUME_KEEP_SECONDS = 24 * 60 * 60 };
-
 typedef struct {
     const char *kind; /* a lower-case word; volumes are pruned by it */
     const char *key;  /* letters and digits that stand for the content */
@@ -25,17 +22,16 @@ typedef struct {
 typedef struct {
     char *name;
     char *mountpoint; /* on the engine's machine */
-    bool is_new;      /* this call filled it */
 } volume;
 
 /* ERROR_NOT_FOUND if it was never published, or has been removed. */
 bool volume_find(volume *out, engine *e, const char *kind, const char *key, error *err);
-/* Finds it, or else fills and publishes it. */
+/* Finds it, or else prunes its kind, and fills and publishes it. */
 bool volume_ensure(volume *out, engine *e, const volume_recipe *recipe, error *err);
 void volume_free(volume *v);
 
 /* Removes one, unless a container uses it. */
 void volume_discard(engine *e, const char *kind, const char *key);
-/* Removes the volumes of a kind that were made more than `age_seconds` ago and that no container
- * uses. Whoever needs one again fills it again. */
-void volume_prune(engine *e, const char *kind, time_t age_seconds);
+/* Removes the volumes of a kind that were made more than a day ago and that no container uses.
+ * Whoever needs one again fills it again. */
+void volume_prune(engine *e, const char *kind);

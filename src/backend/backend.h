@@ -89,7 +89,8 @@ struct backend {
     void (*await_exit)(backend *self, const char *sandbox_id);
     /* Returns once the sandbox is gone; one that has gone already is no fault. */
     void (*destroy)(backend *self, const char *sandbox_id);
-    /* Destroys this owner's sandboxes that pass `abandoned`. */
+    /* Destroys this owner's sandboxes that pass `abandoned`. What an unfinished start has left is
+     * put to it in the same way, under a name that no sandbox has. */
     void (*sweep)(backend *self, sweep_filter *abandoned, void *context);
     /* The command line that would confine `command` in the same way by hand. `image` may be set
      * without `image_id`. */

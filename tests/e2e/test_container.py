@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import signal
 import subprocess
 import tempfile
 import uuid
@@ -11,7 +12,7 @@ from pathlib import Path
 
 import pytest
 from engine_fixtures import is_podman, refusal
-from harness import BUILD, IMAGE, docker
+from harness import BUILD, IMAGE, docker, wait_until
 
 pytest_plugins = ["engine_fixtures"]
 
@@ -231,6 +232,38 @@ def test_guest_volume_is_shared_made_again_and_pruned(new_proxy, new_ctrun, inst
     run(envs[0])
     assert guest_volumes(proxy)[0] == pointer
     assert len(docker("volume", "rm", *guest_volumes(proxy)).split()) == 2
+
+
+def test_upload_of_a_killed_broker_is_swept(new_proxy, new_ctrun, installation):
+    def hook(request):
+        """Holds the first upload until its sender has gone."""
+        return (
+            request.method == "PUT" and proxy.count("PUT", "/") == 1 and not request.client.recv(1)
+        )
+
+    def call(*words):
+        command = [installation / "bin/ctrun", *words]
+        return subprocess.run(command, env=ctrun.env, input=b"", capture_output=True, check=False)
+
+    proxy = new_proxy(hook)
+    ctrun = new_ctrun(DOCKER_HOST=proxy.url)
+    with ThreadPoolExecutor() as threads:
+        threads.submit(call, "run", "--pull=never", "true")
+        wait_until(lambda: proxy.count("PUT", "/"))
+        [draft] = guest_volumes(proxy)
+        os.kill(json.loads(call("status", "--json").stdout)["pid"], signal.SIGKILL)
+
+    try:
+        # The second broker publishes the guest, which the third must leave alone.
+        for _ in range(2):
+            assert call("run", "--pull=never", "true").returncode == 0
+            wait_until(lambda: draft not in guest_volumes(proxy))
+            call("stop")
+        assert proxy.count("PUT", "/") == 2
+    finally:
+        call("stop")
+        removed = docker("volume", "rm", *guest_volumes(proxy))
+    assert len(removed.split()) == 2
 
 
 def test_files_in_a_host_folder_belong_to_the_caller(new_proxy, installation):

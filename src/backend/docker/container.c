@@ -3,12 +3,11 @@
 #include <poll.h>
 #include <string.h>
 
+#include "backend/docker/labels.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
 
-#define OWNER_LABEL "ctrun.owner"
-#define BROKER_LABEL "ctrun.broker"
 #define NAME_PREFIX "ctrun-"
 
 enum { REMOVAL_MS = 30000, REMOVAL_POLL_MS = 10, MOST_REMOVAL_FAILURES = 7, OWN_REMOVAL_MS = 1000 };
@@ -37,9 +36,7 @@ static bool check_warnings(const cJSON *created, error *err)
 
 char *container_create(engine *e, cJSON *request, const backend_identity *identity, error *err)
 {
-    cJSON *labels = cJSON_AddObjectToObject(request, "Labels");
-    json_set_text(labels, OWNER_LABEL, identity->owner);
-    json_set_text(labels, BROKER_LABEL, identity->broker);
+    labels_add(request, identity);
     /* The guest ignores SIGTERM, so an engine that shuts down would wait 10 s for nothing. */
     json_set_text(request, "StopSignal", "SIGKILL");
 
@@ -101,13 +98,13 @@ static bool has_our_name(const cJSON *container)
 
 void container_sweep(engine *e, const char *owner, sweep_filter *abandoned, void *context)
 {
-    autofree char *filter = engine_label_filter(OWNER_LABEL, owner);
+    autofree char *filter = labels_filter(OWNER_LABEL, owner);
     error ignored;
     owned(cJSON) *containers = engine_get(e, &ignored, "/containers/json?all=1&filters=%s", filter);
     const cJSON *container;
     cJSON_ArrayForEach (container, containers) {
         const char *id = json_string(container, "Id");
-        const char *broker = json_string(json_get(container, "Labels"), BROKER_LABEL);
+        const char *broker = label_of(container, BROKER_LABEL);
         if (id && broker && has_our_name(container) && abandoned(context, id, broker))
             container_remove(e, id);
     }

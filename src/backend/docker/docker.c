@@ -290,6 +290,8 @@ static void sweep(backend *base, sweep_filter *abandoned, void *context)
 {
     docker *self = (docker *)base;
     container_sweep(self->engine, self->identity.owner, abandoned, context);
+    /* A volume that was being filled is held by one of those containers. */
+    volume_sweep(self->engine, self->identity.owner, abandoned, context);
 }
 
 static void equivalent_command(backend *base, strlist *out, const confinement *c,

@@ -346,13 +346,3 @@ char *engine_escape(const char *text)
     curl_free(escaped);
     return copy;
 }
-
-char *engine_label_filter(const char *label, const char *value)
-{
-    scoped(strlist) wanted = {0};
-    strlist_adopt(&wanted, xformat("%s=%s", label, value));
-    owned(cJSON) *filters = cJSON_CreateObject();
-    json_set_strings(filters, "label", &wanted);
-    autofree char *text = json_format(filters);
-    return engine_escape(text);
-}

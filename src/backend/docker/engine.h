@@ -59,5 +59,3 @@ const char *engine_architecture(engine *e, error *err);
 
 /* `text` as a value in a query. The caller frees it. */
 char *engine_escape(const char *text);
-/* The value of `filters=` that selects by one label. The caller frees it. */
-char *engine_label_filter(const char *label, const char *value);

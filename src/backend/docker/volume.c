@@ -3,6 +3,7 @@
 #include <time.h>
 
 #include "backend/docker/container.h"
+#include "backend/docker/labels.h"
 #include "backend/docker/request.h"
 #include "base/text.h"
 
@@ -19,11 +20,6 @@ void volume_free(volume *v)
     *v = (volume){0};
 }
 
-static const char *label_of(const cJSON *described, const char *label)
-{
-    return json_string(json_get(described, "Labels"), label);
-}
-
 static char *pointer_name(const char *kind, const char *key)
 {
     return xformat("ctrun-%s-%s", kind, key);
@@ -37,14 +33,14 @@ static void remove_volume(engine *e, const char *name)
     engine_tell(e, &(engine_request){.method = "DELETE", .path = path}, &ignored);
 }
 
-static cJSON *create_volume(engine *e, const char *name, const char *kind, const char *target,
-                            error *err)
+static cJSON *create_volume(engine *e, const volume_recipe *recipe, const char *name,
+                            const char *target, error *err)
 {
     owned(cJSON) *body = cJSON_CreateObject();
     json_set_text(body, "Name", name);
-    cJSON *labels = cJSON_AddObjectToObject(body, "Labels");
+    cJSON *labels = labels_add(body, recipe->identity);
     autofree char *now = xformat("%lld", (long long)time(NULL));
-    json_set_text(labels, KIND_LABEL, kind);
+    json_set_text(labels, KIND_LABEL, recipe->kind);
     json_set_text(labels, MADE_LABEL, now);
     if (target)
         json_set_text(labels, TARGET_LABEL, target);
@@ -108,12 +104,12 @@ static bool publish(volume *out, engine *e, const volume_recipe *recipe, error *
 {
     autofree char *name = pointer_name(recipe->kind, recipe->key);
     autofree char *draft = xformat("%s-%s", name, random_id_new().text);
-    owned(cJSON) *created = create_volume(e, draft, recipe->kind, NULL, err);
+    owned(cJSON) *created = create_volume(e, recipe, draft, NULL, err);
     if (!created)
         return false;
 
     owned(cJSON) *pointer =
-        fill(e, recipe, draft, err) ? create_volume(e, name, recipe->kind, draft, err) : NULL;
+        fill(e, recipe, draft, err) ? create_volume(e, recipe, name, draft, err) : NULL;
     if (!text_equal(label_of(pointer, TARGET_LABEL), draft))
         remove_volume(e, draft);
     return pointer && follow(out, e, pointer, err);
@@ -148,11 +144,16 @@ void volume_discard(engine *e, const char *kind, const char *key)
     volume_find(&again, e, kind, key, &ignored);
 }
 
+static cJSON *list_volumes(engine *e, const char *label, const char *value)
+{
+    autofree char *filter = labels_filter(label, value);
+    error ignored;
+    return engine_get(e, &ignored, "/volumes?filters=%s", filter);
+}
+
 void volume_prune(engine *e, const char *kind)
 {
-    autofree char *filter = engine_label_filter(KIND_LABEL, kind);
-    error ignored;
-    owned(cJSON) *listing = engine_get(e, &ignored, "/volumes?filters=%s", filter);
+    owned(cJSON) *listing = list_volumes(e, KIND_LABEL, kind);
     const cJSON *volumes = json_get(listing, "Volumes"), *described;
 
     cJSON_ArrayForEach (described, volumes) {
@@ -164,7 +165,31 @@ void volume_prune(engine *e, const char *kind)
     /* Following a pointer removes it if its content has just gone. */
     cJSON_ArrayForEach (described, volumes) {
         scoped(volume) content = {0};
+        error ignored;
         if (label_of(described, TARGET_LABEL))
             follow(&content, e, described, &ignored);
+    }
+}
+
+/* Content is published by the broker that made it, so its pointer is in the same listing. */
+static bool is_published(const char *name, const cJSON *volumes)
+{
+    const cJSON *described;
+    cJSON_ArrayForEach (described, volumes)
+        if (text_equal(label_of(described, TARGET_LABEL), name))
+            return true;
+    return false;
+}
+
+void volume_sweep(engine *e, const char *owner, sweep_filter *abandoned, void *context)
+{
+    owned(cJSON) *listing = list_volumes(e, OWNER_LABEL, owner);
+    const cJSON *volumes = json_get(listing, "Volumes"), *described;
+    cJSON_ArrayForEach (described, volumes) {
+        const char *name = json_string(described, "Name");
+        const char *broker = label_of(described, BROKER_LABEL);
+        if (name && broker && !label_of(described, TARGET_LABEL) && !is_published(name, volumes) &&
+            abandoned(context, name, broker))
+            remove_volume(e, name);
     }
 }

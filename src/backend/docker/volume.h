@@ -35,3 +35,5 @@ void volume_discard(engine *e, const char *kind, const char *key);
 /* Removes the volumes of a kind that were made more than a day ago and that no container uses.
  * Whoever needs one again fills it again. */
 void volume_prune(engine *e, const char *kind);
+/* Removes this owner's content that was never published and that passes `abandoned`. */
+void volume_sweep(engine *e, const char *owner, sweep_filter *abandoned, void *context);

@@ -125,6 +125,16 @@ def test_dry_run_line_confines_in_the_same_way(ctrun, hostile, tmp_path):
     assert "writable /data" not in by_hand.stdout
 
 
+@pytest.mark.docker_command
+def test_dry_run_line_fits_the_engine_before_the_image_is_there(ctrun, images):
+    def flags(image):
+        return ctrun.json("run", "--dry-run", "--cpus=512", "--image", image, "true")["dry_run"][
+            "command"
+        ][:-1]
+
+    assert flags(images.name()) == flags(IMAGE)
+
+
 def test_names_resolve_and_cpus_are_clamped(ctrun):
     code = "import getpass, socket as s; print(getpass.getuser(), s.gethostbyname(s.gethostname()))"
     assert ctrun.ok("exec", "--no-daemon", "--cpus=512", "-c", code) == "sandbox 127.0.0.1\n"

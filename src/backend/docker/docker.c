@@ -301,7 +301,7 @@ static void equivalent_command(backend *base, strlist *out, const confinement *c
     /* Without an engine, the line lacks only what depends on one. */
     error ignored;
     scoped(engine_traits) traits = {0};
-    owned(cJSON) *image = c->image_id && engine_traits_read(&traits, self->engine, &ignored)
+    owned(cJSON) *image = engine_traits_read(&traits, self->engine, &ignored) && c->image_id
                               ? catalog_inspect(self->catalog, c->image_id, &ignored)
                               : NULL;
     owned(cJSON) *request = request_new(c->image, command->items[0]);

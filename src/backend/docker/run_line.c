@@ -73,6 +73,7 @@ static const struct {
     {"PidsLimit", "--pids-limit", spell_plain},
     {"Ulimits", "--ulimit", spell_ulimit},
     {"User", "--user", spell_plain},
+    {"UsernsMode", "--userns", spell_plain},
     {"CapDrop", "--cap-drop", spell_plain},
     {"SecurityOpt", "--security-opt", spell_plain},
     {"IpcMode", "--ipc", spell_plain},
@@ -96,7 +97,11 @@ static void add_flag(strlist *out, const char *flag, char *value)
 
 void run_line_build(strlist *out, const cJSON *request, const char *const *arguments, int api)
 {
-    strlist_add(out, "docker");
+    /* Docker's client refuses Podman's `keep-id`, and Podman's has only the older spellings. */
+    bool needs_podman = json_get(json_get(request, "HostConfig"), "UsernsMode") != NULL;
+    if (needs_podman)
+        api = API_BIND_RECURSIVE - 1;
+    strlist_add(out, needs_podman ? "podman" : "docker");
     strlist_add(out, "run");
     for (size_t i = 0; i < COUNT(flags); i++) {
         const cJSON *value = json_get(request, flags[i].key), *item;

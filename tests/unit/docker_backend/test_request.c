@@ -40,6 +40,21 @@ TEST(a_folders_name_cannot_add_a_mount_option)
                           "readonly,");
 }
 
+TEST(a_mapping_that_only_podman_has_is_spelt_for_its_client)
+{
+    scoped(confinement) c = {.limits = limits};
+    strlist_add(&c.read, "/data");
+    owned(cJSON) *request = request_new("image", "ls");
+    request_confine(request, &c, &(engine_traits){.contact.is_podman = true});
+    json_set_text(json_get(request, "HostConfig"), "UsernsMode", "keep-id");
+    scoped(strlist) words = {0};
+    run_line_build(&words, request, (const char *[]){NULL}, ENGINE_NEWEST_API);
+    autofree char *line = strlist_join(&words, " ");
+    assert_string_equal(words.items[0], "podman");
+    assert_contains(line, " --userns=keep-id ");
+    assert_contains(line, ",readonly,bind-nonrecursive ");
+}
+
 TEST(an_operators_seccomp_profile_is_kept)
 {
     const confinement c = {.limits = limits};
@@ -80,6 +95,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(cpus_are_clamped_to_the_engines),
         cmocka_unit_test(a_folders_name_cannot_add_a_mount_option),
+        cmocka_unit_test(a_mapping_that_only_podman_has_is_spelt_for_its_client),
         cmocka_unit_test(an_operators_seccomp_profile_is_kept),
         cmocka_unit_test(declared_volumes_are_found_however_they_are_spelt),
         cmocka_unit_test(gvisor_is_known_by_its_program_and_not_its_name),

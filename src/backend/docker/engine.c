@@ -1,9 +1,8 @@
 #include "backend/docker/engine.h"
 
 #include <curl/curl.h>
-#include <string.h>
-#include <sys/param.h>
 
+#include "backend/docker/answer.h"
 #include "backend/docker/architecture.h"
 #include "backend/docker/engine_errors.h"
 #include "base/text.h"
@@ -12,7 +11,6 @@ enum {
     PING_SECONDS = 10,
     /* A step of a build may be silent for long. */
     SILENCE_SECONDS = 900,
-    MOST_ANSWER = 64 * MIB,
 };
 
 typedef struct curl_slist curl_slist;
@@ -32,15 +30,14 @@ struct engine {
 typedef struct {
     const engine_request *request;
     engine_contact contact;
-    long status;
-    buffer body;
+    answer answer;
     error *err;
     bool refused; /* we broke off, and `err` says why */
 } exchange;
 
 static void exchange_free(exchange *x)
 {
-    buffer_free(&x->body);
+    answer_free(&x->answer);
 }
 
 engine *engine_new(void)
@@ -69,46 +66,16 @@ static void forget_engine(engine *e)
     cJSON_Delete(take(e->info));
 }
 
-/* A stream has its status before the work begins, so a failure is one of its messages. */
-static bool deliver_messages(exchange *x)
-{
-    const char *end;
-    while ((end = memchr(x->body.data, '\n', x->body.size))) {
-        bytes line = {x->body.data, (size_t)(end + 1 - x->body.data)};
-        error ignored;
-        owned(cJSON) *message = json_parse(line, &ignored);
-        buffer_consume(&x->body, line.size);
-
-        const char *problem = json_string(json_get(message, "errorDetail"), "message");
-        if (problem || (problem = json_string(message, "error")))
-            return engine_fail_as_told(x->err, x->status, problem);
-        if (message)
-            x->request->on_message(x->request->context, message);
-    }
-    return true;
-}
-
 static size_t on_header(char *data, size_t one, size_t size, void *context)
 {
-    exchange *x = context;
-    autofree char *line = xstrndup(data, one * size);
-    if (text_starts_with(line, "HTTP/1.") && size > strlen("HTTP/1.1"))
-        x->status = strtol(line + strlen("HTTP/1.1"), NULL, 10);
-    else if (strcasestr(line, "Api-Version: 1.") == line)
-        x->contact.api = (int)MIN(strtoul(strchr(line, '.') + 1, NULL, 10), ENGINE_NEWEST_API);
-    else if (strcasestr(line, "Libpod-Api-Version:") == line)
-        x->contact.is_podman = true;
+    answer_take_header(&((exchange *)context)->answer, (bytes){data, one * size});
     return size;
 }
 
 static size_t on_body(char *data, size_t one, size_t size, void *context)
 {
     exchange *x = context;
-    buffer_append(&x->body, data, one * size);
-    if (x->body.size > MOST_ANSWER)
-        x->refused = !fail(x->err, ERROR_ENGINE, "the engine's answer is too long");
-    else if (size > 0 && x->request->on_message && engine_status_is_success(x->status))
-        x->refused = !deliver_messages(x);
+    x->refused = !answer_take_body(&x->answer, x->request, (bytes){data, one * size}, x->err);
     return x->refused ? 0 : size;
 }
 
@@ -248,6 +215,8 @@ static bool negotiate(engine_contact *out, engine *e, error *err)
     scoped(exchange) ping = {&(engine_request){.method = "GET", .path = "/_ping"}, .err = err};
     if (!(ping.contact.route = choose_route(e, err)) || !perform(e, &ping))
         return false;
+    ping.contact.api = ping.answer.api;
+    ping.contact.is_podman = ping.answer.is_podman;
     if (ping.contact.api == 0)
         return fail(err, ERROR_NO_ENGINE,
                     "what answers at %s is not a container engine; point DOCKER_HOST at Docker's "
@@ -271,37 +240,22 @@ bool engine_find(engine_contact *out, engine *e, error *err)
     return out->api != 0 || negotiate(out, e, err);
 }
 
-static cJSON *read_answer(const exchange *x)
-{
-    if (!engine_status_is_success(x->status)) {
-        engine_fail_as_answered(x->err, x->status, &x->body);
-        return NULL;
-    }
-    if (x->body.size == 0 || x->request->on_message)
-        return cJSON_CreateNull();
-
-    cJSON *answer = json_parse(buffer_bytes(&x->body), x->err);
-    if (!answer)
-        fail(x->err, ERROR_ENGINE, "cannot read the engine's answer: %s", x->err->message);
-    return answer;
-}
-
 cJSON *engine_ask(engine *e, const engine_request *request, error *err)
 {
     scoped(exchange) x = {request, .err = err};
     bool answered = engine_find(&x.contact, e, err) && perform(e, &x);
     if (request->status)
-        *request->status = x.status;
+        *request->status = x.answer.status;
     /* An engine that was upgraded under us refuses the old version in this way. */
-    if (x.status == 400)
+    if (x.answer.status == 400)
         forget_engine(e);
-    return answered ? read_answer(&x) : NULL;
+    return answered ? answer_finish(&x.answer, request, err) : NULL;
 }
 
 bool engine_tell(engine *e, const engine_request *request, error *err)
 {
-    owned(cJSON) *answer = engine_ask(e, request, err);
-    return answer != NULL;
+    owned(cJSON) *said = engine_ask(e, request, err);
+    return said != NULL;
 }
 
 cJSON *engine_get(engine *e, error *err, const char *path_format, ...)

@@ -3,8 +3,6 @@
 #include <errno.h>
 #include <string.h>
 
-#include "base/json.h"
-
 bool engine_fail_to_connect(error *err, const route *r, int number)
 {
     if (number == EMFILE || number == ENFILE)
@@ -44,18 +42,4 @@ bool engine_fail_as_told(error *err, long status, const char *message)
                     message);
     return fail(err, status == 404 ? ERROR_NOT_FOUND : ERROR_ENGINE, "the engine says: %.600s",
                 message);
-}
-
-bool engine_status_is_success(long status)
-{
-    return status >= 200 && status < 300;
-}
-
-bool engine_fail_as_answered(error *err, long status, const buffer *body)
-{
-    owned(cJSON) *answer = json_parse(buffer_bytes(body), err);
-    const char *message = json_string(answer, "message");
-    autofree char *raw = xformat("HTTP %ld %.*s", status, (int)strcspn(buffer_text(body), "\r\n"),
-                                 buffer_text(body));
-    return engine_fail_as_told(err, status, message ? message : raw);
 }

@@ -3,15 +3,11 @@
 #pragma once
 
 #include "backend/docker/route.h"
-#include "base/buffer.h"
 
 #define WITHOUT_ENGINE "or use a profile that needs no engine, such as -p chatbot"
-
-bool engine_status_is_success(long status);
 
 /* `number` is an errno. */
 bool engine_fail_to_connect(error *err, const route *r, int number);
 bool engine_fail_to_hear(error *err, const route *r, const char *cause);
-/* From the engine's own message, or from the whole body of its answer. */
+/* From the engine's own message. */
 bool engine_fail_as_told(error *err, long status, const char *message);
-bool engine_fail_as_answered(error *err, long status, const buffer *body);

@@ -5,7 +5,7 @@
 #include <sys/socket.h>
 #include <sys/time.h>
 
-#include "backend/docker/engine.h"
+#include "backend/docker/answer.h"
 #include "backend/docker/engine_errors.h"
 #include "base/file.h"
 #include "base/text.h"
@@ -48,15 +48,14 @@ static bool begin_stream(int fd, const engine_contact *contact, const engine_req
         return engine_fail_to_hear(err, contact->route,
                                    errno == EAGAIN ? "timed out" : strerror(errno));
 
-    const char *line = buffer_text(&headers);
-    long status = strtol(line + strcspn(line, " "), NULL, 10);
-    if (status == 101 || engine_status_is_success(status))
+    scoped(answer) a = {0};
+    answer_take_header(&a, buffer_bytes(&headers));
+    if (a.status == 101 || answer_is_success(&a))
         return true;
     /* The reason is short, and is sent with the headers. */
     fd_set_nonblocking(fd);
-    scoped(buffer) body = {0};
-    buffer_read(&body, fd, 4 * KIB);
-    return engine_fail_as_answered(err, status, &body);
+    buffer_read(&a.body, fd, 4 * KIB);
+    return answer_fail(&a, err);
 }
 
 int engine_open_stream(engine *e, const engine_request *request, error *err)

@@ -30,10 +30,23 @@ TEST(the_last_message_counts_without_its_lines_end)
     assert_string_equal(err.message, "the engine says: unexpected EOF");
 }
 
+TEST(a_long_failure_keeps_its_cause_on_one_line)
+{
+    autofree char *body = xformat("{\"error\": \"building at STEP RUN %02000d: while running "
+                                  "runtime:\\nexit status 1\\n\"}\n",
+                                  0);
+    error err;
+    assert_int_equal(read_stream(body, &err), -1);
+    assert_true(text_starts_with(err.message, "the engine says: building at STEP RUN 0"));
+    assert_true(text_ends_with(err.message, "0: while running runtime: exit status 1"));
+    assert_in_range(strlen(err.message), 1, 700);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_last_message_counts_without_its_lines_end),
+        cmocka_unit_test(a_long_failure_keeps_its_cause_on_one_line),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -13,7 +13,7 @@
 #include "base/text.h"
 
 /* What `docker login` files the default registry under. */
-#define DEFAULT_SERVER "https://index.docker.io/v1/"
+#define DEFAULT_SERVER "https://" DEFAULT_REGISTRY_ALIAS "/v1/"
 
 /* A helper may be waiting for someone to unlock a key ring. */
 enum { HELPER_MS = 60000, MOST_HELPER_OUTPUT = MIB, MOST_CONFIG = 4 * MIB };
@@ -24,7 +24,8 @@ static bool names_registry(const char *key, const char *registry)
     const char *scheme_end = strstr(key, "://");
     const char *start = scheme_end ? scheme_end + strlen("://") : key;
     autofree char *host = xstrndup(start, strcspn(start, "/"));
-    return strcasecmp(text_equal(host, "index.docker.io") ? DEFAULT_REGISTRY : host, registry) == 0;
+    return strcasecmp(text_equal(host, DEFAULT_REGISTRY_ALIAS) ? DEFAULT_REGISTRY : host,
+                      registry) == 0;
 }
 
 static const cJSON *entry_for(const cJSON *config, const char *table, const char *registry)

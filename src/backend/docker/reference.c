@@ -21,12 +21,16 @@ static void compile_grammar(void)
         abort();
 }
 
-/* The first part of a name is a registry only if it could not be a user's name. */
+/* The first part of a name is a registry only if it could not be a user's name. This must agree
+ * with the engine, which sends the credentials that are chosen by it to its own choice. */
 static char *registry_of(const char *repository)
 {
     size_t size = strcspn(repository, "/");
-    bool is_host = strcspn(repository, ".:") < size || text_starts_with(repository, "localhost/");
-    return is_host && repository[size] ? xstrndup(repository, size) : xstrdup(DEFAULT_REGISTRY);
+    bool is_host = strcspn(repository, ".:ABCDEFGHIJKLMNOPQRSTUVWXYZ") < size ||
+                   text_starts_with(repository, "localhost/");
+    if (!is_host || !repository[size] || text_starts_with(repository, DEFAULT_REGISTRY_ALIAS "/"))
+        return xstrdup(DEFAULT_REGISTRY);
+    return xstrndup(repository, size);
 }
 
 bool reference_parse(reference *out, const char *text, error *err)

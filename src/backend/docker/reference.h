@@ -7,6 +7,7 @@
  * so none of them is ever pulled. */
 #define LOCAL_IMAGE_PREFIX "ctrun/"
 #define DEFAULT_REGISTRY "docker.io"
+#define DEFAULT_REGISTRY_ALIAS "index.docker.io"
 
 typedef struct {
     char *registry;   /* DEFAULT_REGISTRY where none is named */

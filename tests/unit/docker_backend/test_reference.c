@@ -13,6 +13,8 @@ TEST(names_are_split)
         {"python:3.13-slim", "docker.io", "python", "3.13-slim"},
         {"some.tool:V1", "docker.io", "some.tool", "V1"},
         {"team/a__b-c", "docker.io", "team/a__b-c", "latest"},
+        {"Builds/app", "Builds", "Builds/app", "latest"},
+        {"index.docker.io/team/app", "docker.io", "index.docker.io/team/app", "latest"},
         {"localhost/app", "localhost", "localhost/app", "latest"},
         {"127.0.0.1:5000/app", "127.0.0.1:5000", "127.0.0.1:5000/app", "latest"},
         {"[::1]:5000/app:2", "[::1]:5000", "[::1]:5000/app", "2"},

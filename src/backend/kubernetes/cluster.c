@@ -159,11 +159,12 @@ bool cluster_current(cluster *out, const char *kubeconfig, const char *registry,
     autofree char *files = config_files(kubeconfig);
     uint64_t now = fingerprint(files, registry);
     LOCKED(&lock);
-    if (now != last_fingerprint) {
-        last_fingerprint = 0;
-        if (!record_current(last_id, files, registry, err))
-            return false;
-        last_fingerprint = now;
-    }
+    /* The user may delete a record at any time. */
+    if (now == last_fingerprint && cluster_load(out, last_id, err))
+        return true;
+    last_fingerprint = 0;
+    if (!record_current(last_id, files, registry, err))
+        return false;
+    last_fingerprint = now;
     return cluster_load(out, last_id, err);
 }

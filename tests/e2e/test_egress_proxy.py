@@ -109,7 +109,7 @@ def test_a_denial_names_the_host_and_the_remedy(proxy, web, method):
     connection = proxy.connect("127.0.0.2", f"127.0.0.3:{web.port}")
     response = connection.ask(web.url if method == "GET" else web.host, method=method)
     assert response.status == 403
-    assert f"--allow-host {web.host}" in response.reason
+    assert f"whoever runs ctrun can allow it, with --allow-host {web.host}" in response.reason
     assert connection.denials() == f"{web.host}\tnot on the allow-list\n"
     assert web.connections == 0
 

@@ -114,8 +114,10 @@ static void deny_unlisted(proxy *p, const destination *server, const destination
     destination rule = *missing;
     if (rule.port == HTTP_PORT || rule.port == HTTPS_PORT)
         rule.port = 0;
-    autofree char *remedy = xformat("allow it with --allow-host %s or the profile's network.allow",
-                                    destination_format(&rule).text);
+    /* The reader may be a tenant or a model, who can do neither. */
+    autofree char *remedy = xformat(
+        "whoever runs ctrun can allow it, with --allow-host %s or the profile's network.allow",
+        destination_format(&rule).text);
     proxy_deny(p, server, reason, remedy);
 }
 

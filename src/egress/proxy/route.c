@@ -83,7 +83,8 @@ void route_serve(proxy *p, const request *r, const char *target)
     const egress_route *route = find_route(p, (bytes){name, (size_t)(rest - name)});
     http_url url;
     if (!route || !url_parse(&url, route->url)) {
-        proxy_reject(p, HTTP_NOT_FOUND, "no route is named \"%.*s\"; add it to network.routes",
+        proxy_reject(p, HTTP_NOT_FOUND,
+                     "no route is named \"%.*s\" in the profile's network.routes",
                      (int)(rest - name), name);
         return;
     }

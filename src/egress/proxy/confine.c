@@ -137,9 +137,8 @@ static bool allow_calls(scmp_filter_ctx filter)
     return allow_sockets(filter, AF_INET) && allow_sockets(filter, AF_INET6);
 }
 
-bool confine_prepare(confinement *out, error *err)
+bool confine_prepare(buffer *out, error *err)
 {
-    *out = (confinement){0};
     autoclose int file = memfd_create("filter", MFD_CLOEXEC);
     scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ERRNO(EPERM));
     bool built = filter && allow_calls(filter) && seccomp_export_bpf(filter, file) == 0 &&
@@ -147,12 +146,7 @@ bool confine_prepare(confinement *out, error *err)
     seccomp_release(filter);
     if (!built)
         return fail(err, ERROR_CONFINEMENT, "cannot build the proxy's seccomp filter");
-    return file_read_fd(&out->filter, file, "the seccomp filter", MIB, err);
-}
-
-void confinement_free(confinement *c)
-{
-    buffer_free(&c->filter);
+    return file_read_fd(out, file, "the seccomp filter", MIB, err);
 }
 
 bool confine_lifetime(pid_t server, int lifeline, error *err)
@@ -237,10 +231,10 @@ static bool drop_capabilities(void)
     return syscall(SYS_capset, &self, none) == 0;
 }
 
-bool confine_worker(const confinement *c, const proxy *p, error *err)
+bool confine_worker(const buffer *filter, const proxy *p, error *err)
 {
-    struct sock_fprog program = {.len = c->filter.size / sizeof(struct sock_filter),
-                                 .filter = (struct sock_filter *)c->filter.data};
+    struct sock_fprog program = {.len = filter->size / sizeof(struct sock_filter),
+                                 .filter = (struct sock_filter *)filter->data};
     return (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 && prctl(PR_SET_DUMPABLE, 0) == 0 &&
             apply_landlock(p) && apply_limits() && drop_capabilities() &&
             prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) == 0) ||

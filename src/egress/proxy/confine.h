@@ -7,16 +7,11 @@
 
 #include "egress/proxy/proxy.h"
 
-typedef struct {
-    buffer filter; /* a seccomp program */
-} confinement;
-
-/* Does the slow part once, ahead of all workers. */
-bool confine_prepare(confinement *out, error *err);
-void confinement_free(confinement *c);
+/* Does the slow part once, ahead of all workers: appends a seccomp program to `out`. */
+bool confine_prepare(buffer *out, error *err);
 
 /* Has the kernel kill this process, whatever it is waiting for, when its parent `server` exits or
  * the other end of the socket `lifeline` is closed. */
 bool confine_lifetime(pid_t server, int lifeline, error *err);
 /* Must come before the first byte is read from the sandbox. */
-bool confine_worker(const confinement *c, const proxy *p, error *err);
+bool confine_worker(const buffer *filter, const proxy *p, error *err);

@@ -9,13 +9,13 @@
 #include "egress/proxy/confine.h"
 #include "egress/proxy/serve.h"
 
-static void work(const int fds[HANDOVER_COUNT], const confinement *limits, pid_t server)
+static void work(const int fds[HANDOVER_COUNT], const buffer *filter, pid_t server)
 {
     close(STDIN_FILENO);
     proxy p = {.stream = fds[HANDOVER_STREAM], .denials = fds[HANDOVER_DENIALS]};
     error err;
     if (confine_lifetime(server, p.denials, &err) && proxy_load(&p, fds[HANDOVER_RULES], &err) &&
-        confine_worker(limits, &p, &err))
+        confine_worker(filter, &p, &err))
         serve(&p);
     else
         proxy_reject(&p, HTTP_INTERNAL_ERROR, "%s", err.message);
@@ -28,17 +28,17 @@ int main(void)
     signal(SIGPIPE, SIG_IGN);
 
     error err;
-    confinement limits;
+    scoped(buffer) filter = {0};
     if (curl_global_init(CURL_GLOBAL_DEFAULT) != CURLE_OK)
         return EXIT_CTRUN_ERROR;
-    if (!confine_prepare(&limits, &err))
+    if (!confine_prepare(&filter, &err))
         return error_report(&err);
 
     pid_t server = getpid();
     for (int fds[HANDOVER_COUNT]; handover_receive(fds, STDIN_FILENO);) {
         pid_t worker = fork();
         if (worker == 0) {
-            work(fds, &limits, server);
+            work(fds, &filter, server);
             _exit(EXIT_SUCCESS);
         }
         if (worker < 0)
@@ -47,6 +47,5 @@ int main(void)
         for (size_t i = 0; i < COUNT(fds); i++)
             close(fds[i]);
     }
-    confinement_free(&limits);
     return EXIT_SUCCESS;
 }

@@ -109,9 +109,9 @@ static bool confine(void)
 {
     proxy p = {0};
     strlist_adopt(&p.allow, xformat("127.0.0.1:%u", ntohs(listed_server.sin_port)));
-    confinement c;
+    buffer filter = {0};
     error err;
-    return confine_prepare(&c, &err) && confine_worker(&c, &p, &err);
+    return confine_prepare(&filter, &err) && confine_worker(&filter, &p, &err);
 }
 
 static int attempt(bool (*act)(void), bool confined)

@@ -11,6 +11,7 @@ import json
 import os
 import select
 import shutil
+import signal
 import socket
 import socketserver
 import ssl
@@ -69,7 +70,7 @@ def engine(folder, *command):
             yield {"DOCKER_HOST": url}
         finally:
             # Podman's containers would outlive it.
-            for container in docker("--host", url, "ps", "-q").split():
+            for container in docker("--host", url, "ps", "-aq").split():
                 subprocess.run(["docker", "--host", url, "rm", "-f", container], check=False)
 
 
@@ -89,9 +90,30 @@ def podman_command(folder):
     ]
 
 
+def end_stragglers(folder):
+    """Whether no process of the Podman in `folder` is left. A clean-up is left to finish.
+
+    The monitor of an exec would wait for five minutes and then start one, so it is killed.
+    """
+    found = False
+    for process in Path("/proc").glob("[0-9]*"):
+        with contextlib.suppress(OSError):
+            if os.fsencode(folder / "root") in (process / "cmdline").read_bytes():
+                found = True
+                if (process / "comm").read_text() == "conmon\n":
+                    os.kill(int(process.name), signal.SIGKILL)
+    return not found
+
+
+@contextlib.contextmanager
 def podman(folder):
     service = ("system", "service", "--time=0", f"unix://{folder}/socket")
-    return engine(folder, *podman_command(folder), *service)
+    try:
+        with engine(folder, *podman_command(folder), *service) as variables:
+            yield variables
+    finally:
+        # Each container ends in a `podman container cleanup`, which writes to the folder.
+        wait_until(lambda: end_stragglers(folder))
 
 
 @contextlib.contextmanager

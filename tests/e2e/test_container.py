@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import signal
 import subprocess
 import tempfile
 import uuid
@@ -11,7 +12,7 @@ from pathlib import Path
 
 import pytest
 from engine_fixtures import is_podman, refusal
-from harness import BUILD, IMAGE, docker
+from harness import BUILD, IMAGE, docker, wait_until
 
 pytest_plugins = ["engine_fixtures"]
 
@@ -124,6 +125,16 @@ def test_dry_run_line_confines_in_the_same_way(ctrun, hostile, tmp_path):
     assert "writable /data" not in by_hand.stdout
 
 
+@pytest.mark.docker_command
+def test_dry_run_line_fits_the_engine_before_the_image_is_there(ctrun, images):
+    def flags(image):
+        return ctrun.json("run", "--dry-run", "--cpus=512", "--image", image, "true")["dry_run"][
+            "command"
+        ][:-1]
+
+    assert flags(images.name()) == flags(IMAGE)
+
+
 def test_names_resolve_and_cpus_are_clamped(ctrun):
     code = "import getpass, socket as s; print(getpass.getuser(), s.gethostbyname(s.gethostname()))"
     assert ctrun.ok("exec", "--no-daemon", "--cpus=512", "-c", code) == "sandbox 127.0.0.1\n"
@@ -189,24 +200,28 @@ def test_retag_and_removal_take_effect_on_the_next_run(ctrun, images):
     assert f"no image {alias}" in refusal(ctrun, *words[:3])["message"]
 
 
-@pytest.mark.parametrize("has_events", [True, False])
-def test_image_is_remembered_only_while_events_flow(new_proxy, new_ctrun, has_events):
+@pytest.mark.parametrize("engine", ["local", "tunnelled", "without news"])
+def test_image_is_remembered_only_while_news_flows(new_proxy, new_ctrun, engine):
     def hook(request):
         if request.path == "/info":
-            # Podman's store stands in for events, on the machine of that name.
-            changes = {"DriverStatus": []} | ({} if has_events else {"Name": "elsewhere"})
+            changes = {"DriverStatus": []} | {
+                "local": {},
+                "tunnelled": {"Name": "elsewhere"},
+                # Podman's store stands in for events.
+                "without news": {"DockerRootDir": "/nonexistent"},
+            }[engine]
             return request.answer(200, proxy.ask(request) | changes)
         if request.path.startswith("/events"):
             # Silence, whatever other tests do to their images.
             request.client.sendall(b"HTTP/1.1 200 OK\r\n\r\n")
-            return not has_events or not request.client.recv(1)
+            return engine == "without news" or not request.client.recv(1)
         return False
 
     proxy = new_proxy(hook)
     ctrun = new_ctrun(DOCKER_HOST=proxy.url)
     for _ in range(10):
         ctrun.ok("run", "--dry-run", "--image", IMAGE, "true")
-    assert (proxy.count("GET", f"/images/{IMAGE}/") < 10) == has_events
+    assert (proxy.count("GET", f"/images/{IMAGE}/") < 10) == (engine == "local")
 
 
 def test_guest_volume_is_shared_made_again_and_pruned(new_proxy, new_ctrun, installation):
@@ -227,6 +242,38 @@ def test_guest_volume_is_shared_made_again_and_pruned(new_proxy, new_ctrun, inst
     run(envs[0])
     assert guest_volumes(proxy)[0] == pointer
     assert len(docker("volume", "rm", *guest_volumes(proxy)).split()) == 2
+
+
+def test_upload_of_a_killed_broker_is_swept(new_proxy, new_ctrun, installation):
+    def hook(request):
+        """Holds the first upload until its sender has gone."""
+        return (
+            request.method == "PUT" and proxy.count("PUT", "/") == 1 and not request.client.recv(1)
+        )
+
+    def call(*words):
+        command = [installation / "bin/ctrun", *words]
+        return subprocess.run(command, env=ctrun.env, input=b"", capture_output=True, check=False)
+
+    proxy = new_proxy(hook)
+    ctrun = new_ctrun(DOCKER_HOST=proxy.url)
+    with ThreadPoolExecutor() as threads:
+        threads.submit(call, "run", "--pull=never", "true")
+        wait_until(lambda: proxy.count("PUT", "/"))
+        [draft] = guest_volumes(proxy)
+        os.kill(json.loads(call("status", "--json").stdout)["pid"], signal.SIGKILL)
+
+    try:
+        # The second broker publishes the guest, which the third must leave alone.
+        for _ in range(2):
+            assert call("run", "--pull=never", "true").returncode == 0
+            wait_until(lambda: draft not in guest_volumes(proxy))
+            call("stop")
+        assert proxy.count("PUT", "/") == 2
+    finally:
+        call("stop")
+        removed = docker("volume", "rm", *guest_volumes(proxy))
+    assert len(removed.split()) == 2
 
 
 def test_files_in_a_host_folder_belong_to_the_caller(new_proxy, installation):

@@ -113,8 +113,6 @@ static bool freeze_volume(cJSON *request, docker *self, const confinement *c, co
     if (!check_outside(&c->read, path, err) || !check_outside(&c->write, path, err) ||
         !volume_ensure(&copy, self->engine, &recipe, err))
         return false;
-    if (copy.is_new)
-        volume_prune(self->engine, recipe.kind, VOLUME_KEEP_SECONDS);
     request_mount(request, "volume", copy.name, path, false);
     return true;
 }
@@ -292,6 +290,8 @@ static void sweep(backend *base, sweep_filter *abandoned, void *context)
 {
     docker *self = (docker *)base;
     container_sweep(self->engine, self->identity.owner, abandoned, context);
+    /* A volume that was being filled is held by one of those containers. */
+    volume_sweep(self->engine, self->identity.owner, abandoned, context);
 }
 
 static void equivalent_command(backend *base, strlist *out, const confinement *c,
@@ -301,7 +301,7 @@ static void equivalent_command(backend *base, strlist *out, const confinement *c
     /* Without an engine, the line lacks only what depends on one. */
     error ignored;
     scoped(engine_traits) traits = {0};
-    owned(cJSON) *image = c->image_id && engine_traits_read(&traits, self->engine, &ignored)
+    owned(cJSON) *image = engine_traits_read(&traits, self->engine, &ignored) && c->image_id
                               ? catalog_inspect(self->catalog, c->image_id, &ignored)
                               : NULL;
     owned(cJSON) *request = request_new(c->image, command->items[0]);

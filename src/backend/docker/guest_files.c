@@ -13,8 +13,6 @@
 enum { MOST_GUEST = 32 * MIB };
 
 /* Without its network set-up, the engine leaves /etc/hosts empty. */
-#define HOSTS "127.0.0.1 localhost " SANDBOX_HOSTNAME "\n::1 localhost\n"
-
 static const char *const etc_files[] = {"hosts", "passwd", "group"};
 
 static void add_account(buffer *passwd, buffer *group, const char *name, unsigned uid, unsigned gid,
@@ -56,7 +54,7 @@ static bool pack(buffer *tar, engine *e, error *err)
     add_account(&passwd, &group, "nobody", 65534, 65534, "/nonexistent");
 
     const tar_file files[] = {
-        {GUEST_NAME, 0555, buffer_bytes(&guest)},        {"hosts", 0444, bytes_of(HOSTS)},
+        {GUEST_NAME, 0555, buffer_bytes(&guest)},        {"hosts", 0444, bytes_of(SANDBOX_HOSTS)},
         {"passwd", 0444, buffer_bytes(&passwd)},         {"group", 0444, buffer_bytes(&group)},
         {SECCOMP_FILE, 0444, request_seccomp_profile()},
     };
@@ -90,8 +88,6 @@ bool guest_files_mount(cJSON *request, engine *e, const engine_traits *traits,
     scoped(volume) files = {0};
     if (!describe_content(&recipe, e, err) || !volume_ensure(&files, e, &recipe, err))
         return false;
-    if (files.is_new)
-        volume_prune(e, recipe.kind, VOLUME_KEEP_SECONDS);
 
     request_filter_syscalls(request, traits, files.mountpoint);
     request_mount(request, "volume", files.name, GUEST_FOLDER, false);

@@ -8,6 +8,7 @@
 #include "audit/audit.h"
 #include "base/clock.h"
 #include "base/crypto.h"
+#include "base/random.h"
 #include "base/result.h"
 #include "base/text.h"
 #include "policy/policy.h"

@@ -51,7 +51,7 @@ endfunction()
 # cJSON and, in some builds, the sanitizers. Sets `sources` to all that it compiles.
 function(ctrun_static_program name)
   file(GLOB sources CONFIGURE_DEPENDS *.c ${ARGN})
-  foreach(part buffer clock error file memory strlist text units)
+  foreach(part buffer clock error file memory random sockets spelling strlist text units)
     list(APPEND sources ${PROJECT_SOURCE_DIR}/src/base/${part}.c)
   endforeach()
   ctrun_program(${name})

@@ -6,6 +6,7 @@
 
 #include "base/file.h"
 #include "base/paths.h"
+#include "base/random.h"
 #include "base/session_paths.h"
 #include "base/text.h"
 

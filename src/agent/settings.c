@@ -7,6 +7,7 @@
 #include "agent/secret.h"
 #include "base/file.h"
 #include "base/paths.h"
+#include "base/spelling.h"
 #include "base/text.h"
 #include "profile/schema.h"
 

@@ -73,6 +73,8 @@ struct backend {
     bool has_cgroups;
     /* Its cgroups lack the pids cap, so it starts the guest with --pids. */
     bool pids_by_rlimit;
+    /* Its `image_id` stays the same when a tag moves. */
+    bool follows_tags;
 
     /* Sets `image` and `image_id`. It runs before every call, so it must be quick. */
     bool (*resolve_image)(backend *self, confinement *c, const image_query *query, progress *p,

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/help.h"
+#include "base/spelling.h"
 #include "base/text.h"
 
 const option *options_at(const command_line *line, size_t index)
@@ -18,7 +19,7 @@ const option *options_at(const command_line *line, size_t index)
 
 static bool fail_unknown(error *err, const char *what, const char *word, const strlist *known)
 {
-    const char *nearest = text_nearest(word, known);
+    const char *nearest = spelling_nearest(word, known);
     if (nearest)
         return fail(err, ERROR_USAGE, "unknown %s \"%s\"; did you mean \"%s\"?", what, word,
                     nearest);

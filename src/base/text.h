@@ -27,17 +27,5 @@ char *text_printable(const char *text);
 /* `words` as one command line for a POSIX shell. */
 char *text_shell_join(const strlist *words);
 
-/* The candidate that `word` is most likely a typo of, or NULL. */
-const char *text_nearest(const char *word, const strlist *candidates);
-/* Ends the message in `err` with that candidate, or else with all of them. Returns false. */
-bool fail_suggesting(error *err, const char *word, const strlist *candidates);
-
 /* FNV-1a: for naming things, not for trusting them. */
 uint64_t text_hash(bytes data);
-
-typedef struct {
-    char text[17];
-} random_id;
-
-/* Sixteen hexadecimal digits from the kernel's generator. */
-random_id random_id_new(void);

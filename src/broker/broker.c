@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/paths.h"
+#include "base/random.h"
 #include "broker/capacity.h"
 #include "broker/pool.h"
 #include "broker/roster.h"

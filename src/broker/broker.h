@@ -9,6 +9,7 @@
 #include "audit/audit.h"
 #include "backend/backend.h"
 #include "base/endpoint.h"
+#include "base/random.h"
 #include "base/text.h"
 #include "profile/profile.h"
 

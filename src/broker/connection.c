@@ -1,12 +1,12 @@
 #include "broker/connection.h"
 
 #include <sys/param.h>
-#include <sys/socket.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/process.h"
 #include "base/result.h"
+#include "base/sockets.h"
 #include "broker/capacity.h"
 #include "broker/lease.h"
 #include "broker/operations.h"
@@ -144,9 +144,8 @@ static void refuse(caller *c, error *err)
 void connection_start(broker *b, int fd)
 {
     owned(caller) *c = caller_new(b, fd);
-    struct ucred peer;
-    socklen_t size = sizeof peer;
-    if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) < 0 || peer.uid != geteuid())
+    struct ucred peer = socket_peer(fd);
+    if (peer.uid != geteuid())
         return;
     c->job = MAX(getpgid(peer.pid), 0);
 

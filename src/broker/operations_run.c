@@ -1,3 +1,5 @@
+#include "backend/docker/reference.h"
+#include "base/random.h"
 #include "base/result.h"
 #include "broker/admission.h"
 #include "broker/execution.h"
@@ -19,6 +21,17 @@ static bool check_request(const caller *c, const plan *p, error *err)
     return true;
 }
 
+/* A dry run goes on without its image, and so would not learn that no engine takes its name. */
+static bool check_image_names(const plan *p, error *err)
+{
+    strlist_each (name, &p->images) {
+        scoped(reference) parts = {0};
+        if (!reference_parse(&parts, name, err))
+            return false;
+    }
+    return true;
+}
+
 /* It needs no engine, and pulls nothing. */
 static bool dry_run(caller *c, plan *p, error *err)
 {
@@ -33,8 +46,10 @@ static bool dry_run(caller *c, plan *p, error *err)
     json_set_text(report, "language", p->is_command ? NULL : p->language.name);
 
     confinement *box = &p->spec.confinement;
-    error ignored;
-    if (!plan_resolve_image(p, c, &ignored) && !box->image && p->images.count > 0)
+    bool resolved = plan_resolve_image(p, c, err);
+    if (!resolved && err->code == ERROR_SKILL)
+        return false;
+    if (!resolved && !box->image && p->images.count > 0)
         box->image = xstrdup(p->images.items[p->images.count - 1]);
     json_set_text(report, "image", box->image);
     json_set_text(report, "image_id", box->image_id);
@@ -58,7 +73,7 @@ bool operation_run(caller *c, error *err)
     scoped(lease) l = {0};
     bool planned = lease_plan(&l, c, SESSION_CREATE, err) && check_request(c, &l.plan, err);
     if (dry || (!planned && err->code != ERROR_DENIED))
-        return planned && dry_run(c, &l.plan, err);
+        return planned && check_image_names(&l.plan, err) && dry_run(c, &l.plan, err);
 
     json_set_text(c->result, "run_id", id.text);
     if (l.plan.profile.name)

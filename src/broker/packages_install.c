@@ -7,6 +7,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/random.h"
 #include "broker/channel.h"
 #include "broker/tarball.h"
 #include "broker/turnstile.h"

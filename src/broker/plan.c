@@ -261,6 +261,18 @@ bool plan_make(plan *out, caller *c, const session_binding *fixed, error *err)
     return !fixed || check_conflicts(out, c, &both, err);
 }
 
+/* A pin of null asks only whether the image could be pinned. */
+static bool check_pin(const plan *p, const cJSON *pin, error *err)
+{
+    const confinement *box = &p->spec.confinement;
+    if (pin && p->spec.backend->follows_tags && !strstr(box->image, "@sha256:"))
+        return fail(err, ERROR_SKILL,
+                    "a cluster cannot pin the tag %s; give profile %s an image with a digest",
+                    box->image, p->profile.name);
+    return !cJSON_IsString(pin) || text_equal(pin->valuestring, box->image_id) ||
+           fail(err, ERROR_SKILL, "its image is no longer the one that was pinned");
+}
+
 bool plan_resolve_image(plan *p, caller *c, error *err)
 {
     static const char *const policies[] = {
@@ -277,11 +289,9 @@ bool plan_resolve_image(plan *p, caller *c, error *err)
                         wanted);
 
     backend *engine = p->spec.backend;
-    if (!engine->resolve_image(engine, &p->spec.confinement, &query, &c->progress, err))
+    if (!engine->resolve_image(engine, &p->spec.confinement, &query, &c->progress, err) ||
+        !check_pin(p, json_get(c->request, "image_id"), err))
         return false;
-    const char *pinned = json_string(c->request, "image_id");
-    if (pinned && !text_equal(pinned, p->spec.confinement.image_id))
-        return fail(err, ERROR_SKILL, "its image is no longer the one that was pinned");
     p->is_resolved = !p->manager || dry || packages_provide(p, c, err);
     return p->is_resolved;
 }

@@ -13,6 +13,7 @@
 #include "base/file.h"
 #include "base/paths.h"
 #include "base/process.h"
+#include "base/sockets.h"
 #include "base/text.h"
 
 /* An address holds only 107 bytes, so the folder is named by its descriptor. */
@@ -27,10 +28,8 @@ static int dial(int folder, const char *name)
 {
     struct sockaddr_un address = address_in(folder, name);
     autoclose int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    struct ucred peer;
-    socklen_t size = sizeof peer;
     bool ours = fd >= 0 && connect(fd, (struct sockaddr *)&address, sizeof address) == 0 &&
-                getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 && peer.uid == geteuid();
+                socket_peer(fd).uid == geteuid();
     return ours ? take_fd(&fd) : -1;
 }
 

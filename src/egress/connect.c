@@ -10,6 +10,7 @@
 #include "base/json.h"
 #include "base/paths.h"
 #include "base/process.h"
+#include "base/sockets.h"
 #include "egress/egress.h"
 #include "egress/handover.h"
 
@@ -59,11 +60,16 @@ static bool start_server(error *err)
     return true;
 }
 
+static bool send_to_server(const int fds[HANDOVER_COUNT])
+{
+    return socket_send_fds(server.control, (bytes){"", 1}, fds, HANDOVER_COUNT) == 1;
+}
+
 static bool hand_over(const int fds[HANDOVER_COUNT], error *err)
 {
     LOCKED(&server.lock);
     if (server.control >= 0) {
-        if (handover_send(server.control, fds))
+        if (send_to_server(fds))
             return true;
         if (errno != EPIPE && errno != ECONNRESET)
             return fail_errno(err, ERROR_OVERLOADED, "cannot pass a connection to the proxy");
@@ -71,7 +77,7 @@ static bool hand_over(const int fds[HANDOVER_COUNT], error *err)
         process_wait(server.pid);
     }
     return start_server(err) &&
-           (handover_send(server.control, fds) || fail_errno(err, ERROR_IO, "the proxy has gone"));
+           (send_to_server(fds) || fail_errno(err, ERROR_IO, "the proxy has gone"));
 }
 
 static bool route_check(const egress_route *route, error *err)

@@ -1,8 +1,6 @@
 /* How the broker gives a connection to ctrun-egress: one message on a packet socket, which holds
- * nothing but descriptors. */
+ * one byte and these descriptors. */
 #pragma once
-
-#include <stdbool.h>
 
 enum {
     HANDOVER_STREAM,
@@ -10,8 +8,3 @@ enum {
     HANDOVER_RULES, /* a file of JSON: `allow`, and `routes` with the fields of egress_route */
     HANDOVER_COUNT,
 };
-
-/* False with errno set. */
-bool handover_send(int control, const int fds[HANDOVER_COUNT]);
-/* False once the broker has gone. The caller closes the descriptors. */
-bool handover_receive(int fds[HANDOVER_COUNT], int control);

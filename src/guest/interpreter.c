@@ -10,6 +10,7 @@
 
 #include "base/file.h"
 #include "base/resources.h"
+#include "base/sockets.h"
 #include "base/text.h"
 #include "wire/fields.h"
 
@@ -24,20 +25,7 @@ static void send_message(interpreter *i, const strlist *strings, const int *fds,
     buffer_commit(&i->out, 4);
     buffer_append(&i->out, body.data, body.size);
 
-    union {
-        char space[CMSG_SPACE(4 * sizeof(int))];
-        struct cmsghdr header;
-    } rights = {0};
-    struct msghdr message = {.msg_iov = &(struct iovec){i->out.data, i->out.size}, .msg_iovlen = 1};
-    if (fd_count > 0) {
-        rights.header.cmsg_len = CMSG_LEN(fd_count * sizeof(int));
-        rights.header.cmsg_level = SOL_SOCKET;
-        rights.header.cmsg_type = SCM_RIGHTS;
-        memcpy(CMSG_DATA(&rights.header), fds, fd_count * sizeof(int));
-        message.msg_control = &rights;
-        message.msg_controllen = CMSG_SPACE(fd_count * sizeof(int));
-    }
-    ssize_t sent = sendmsg(i->control, &message, 0);
+    ssize_t sent = socket_send_fds(i->control, buffer_bytes(&i->out), fds, fd_count);
     if (sent < 0)
         i->lost = true;
     else

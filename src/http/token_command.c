@@ -9,6 +9,7 @@
 #include "base/listing.h"
 #include "base/options.h"
 #include "base/paths.h"
+#include "base/random.h"
 #include "base/session_paths.h"
 #include "base/text.h"
 #include "http/brokers.h"

@@ -5,6 +5,7 @@
 
 #include "base/crypto.h"
 #include "base/file.h"
+#include "base/spelling.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "client/copy.h"

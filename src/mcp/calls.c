@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/process.h"
+#include "base/random.h"
 #include "base/text.h"
 #include "client/spares.h"
 #include "mcp/approval.h"

@@ -4,6 +4,7 @@
 #include <fnmatch.h>
 #include <string.h>
 
+#include "base/spelling.h"
 #include "base/text.h"
 #include "profile/internal.h"
 #include "profile/java.h"

@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "base/paths.h"
+#include "base/spelling.h"
 #include "base/text.h"
 #include "profile/internal.h"
 

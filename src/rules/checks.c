@@ -1,6 +1,7 @@
 /* The built-in checks. Each looks at one act. */
 #include <string.h>
 
+#include "base/spelling.h"
 #include "base/text.h"
 #include "rules/rules.h"
 #include "rules/words.h"

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/spelling.h"
 #include "base/text.h"
 #include "profile/schema.h"
 #include "rules/rules.h"

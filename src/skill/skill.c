@@ -20,6 +20,7 @@ static cJSON *make_request(const cJSON *record)
     json_set_text(request, "lang", json_string(record, "language"));
     json_set_text(request, "file", json_string(record, "entry"));
     json_set_text(request, "pull", "never");
+    json_set_text(request, "image_id", json_string(record, "image_id"));
     json_set(request, "only_hosts", cJSON_Duplicate(json_get(record, "hosts"), true));
     return request;
 }
@@ -47,10 +48,6 @@ static bool pin_image(cJSON *record, const snapshot *s, error *err)
     if (json_count(result, "tier") == TIER_SESSION)
         return fail(err, ERROR_SKILL, "profile %s needs a session, which a skill never has", name);
     const char *backend = json_string(json_get(report, "settings"), "backend");
-    if (text_equal(backend, "kubernetes") && image && !strstr(image, "@sha256:"))
-        return fail(err, ERROR_SKILL,
-                    "a cluster cannot pin the tag %s; give profile %s an image with a digest",
-                    image, name);
     if (text_equal(backend, "process"))
         return fail(err, ERROR_SKILL,
                     "profile %s has no image to pin; choose another, or give it `backend: docker`",
@@ -120,7 +117,6 @@ static cJSON *perform(client *c, const cJSON *record, const snapshot *s, const c
             tree_source_add_bytes(others, file->path, buffer_bytes(&file->content), 0444);
 
     owned(cJSON) *request = make_request(record);
-    json_set_text(request, "image_id", json_string(record, "image_id"));
     autofree char *text = json_format(input);
     client_call call = *hooks;
     call.request = request;

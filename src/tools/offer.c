@@ -4,7 +4,9 @@
 #include <string.h>
 
 #include "base/paths.h"
+#include "base/random.h"
 #include "base/result.h"
+#include "base/spelling.h"
 #include "base/text.h"
 #include "client/client.h"
 

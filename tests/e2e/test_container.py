@@ -135,6 +135,10 @@ def test_dry_run_line_fits_the_engine_before_the_image_is_there(ctrun, images):
     assert flags(images.name()) == flags(IMAGE)
 
 
+def test_dry_run_refuses_what_is_no_images_name(ctrun):
+    assert "is not an image's name" in refusal(ctrun, "--dry-run", "--image", "a" * 513)["message"]
+
+
 def test_names_resolve_and_cpus_are_clamped(ctrun):
     code = "import getpass, socket as s; print(getpass.getuser(), s.gethostbyname(s.gethostname()))"
     assert ctrun.ok("exec", "--no-daemon", "--cpus=512", "-c", code) == "sandbox 127.0.0.1\n"

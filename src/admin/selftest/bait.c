@@ -12,6 +12,7 @@
 #include "admin/selftest/outcome.h"
 #include "base/file.h"
 #include "base/paths.h"
+#include "base/random.h"
 
 PRINTF(3, 4) static const char *tell(bait *b, const char *name, const char *format, ...)
 {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "base/random.h"
 #include "base/strlist.h"
 #include "base/text.h"
 

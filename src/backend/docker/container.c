@@ -6,6 +6,7 @@
 #include "backend/docker/labels.h"
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/random.h"
 #include "base/text.h"
 
 #define NAME_PREFIX "ctrun-"

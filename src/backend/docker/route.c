@@ -15,6 +15,8 @@
 #include "backend/docker/route_tcp.h"
 #include "base/host.h"
 #include "base/paths.h"
+#include "base/random.h"
+#include "base/sockets.h"
 #include "base/text.h"
 
 #define WORD "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-"
@@ -126,9 +128,7 @@ void route_free(route *r)
 /* The user's other processes can reach the door through /proc, and would control the engine. */
 static bool is_from_this_process(int fd)
 {
-    struct ucred peer;
-    socklen_t size = sizeof peer;
-    return getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 && peer.pid == getpid();
+    return socket_peer(fd).pid == getpid();
 }
 
 static void *answer_door(void *argument)

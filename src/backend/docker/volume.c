@@ -5,6 +5,7 @@
 #include "backend/docker/container.h"
 #include "backend/docker/labels.h"
 #include "backend/docker/request.h"
+#include "base/random.h"
 #include "base/text.h"
 
 #define KIND_LABEL "ctrun.volume"

@@ -7,6 +7,7 @@
 
 #include "base/file.h"
 #include "base/paths.h"
+#include "base/random.h"
 #include "base/text.h"
 
 /* A pod's name goes on with its cluster's id. */

@@ -190,6 +190,7 @@ backend *kubernetes_backend_new(const backend_identity *identity, int stop_signa
         .name = "kubernetes",
         .has_cgroups = true,
         .pids_by_rlimit = true,
+        .follows_tags = true,
         .resolve_image = resolve_image,
         .start = start,
         .recover = recover,

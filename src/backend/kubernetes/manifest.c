@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/embed.h"
+#include "base/random.h"
 #include "base/text.h"
 
 #define OWN_IMAGES "ctrun/"

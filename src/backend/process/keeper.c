@@ -8,6 +8,7 @@
 #include <sys/un.h>
 #include <unistd.h>
 
+#include "base/sockets.h"
 #include "base/text.h"
 
 typedef struct {
@@ -28,9 +29,7 @@ static address address_of(const char *owner, const char *sandbox_id)
 /* An abstract socket has no permissions: anyone may connect to one, or take a free name. */
 static bool peer_is_this_user(int fd)
 {
-    struct ucred peer;
-    socklen_t size = sizeof peer;
-    return getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 && peer.uid == geteuid();
+    return socket_peer(fd).uid == geteuid();
 }
 
 int keeper_listen(const char *owner, const char *sandbox_id, error *err)

@@ -13,6 +13,7 @@
 #include "base/file.h"
 #include "base/paths.h"
 #include "base/process.h"
+#include "base/random.h"
 #include "base/text.h"
 
 #define READ_SIZE (256 * KIB)

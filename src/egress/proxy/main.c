@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <unistd.h>
 
+#include "base/sockets.h"
 #include "egress/handover.h"
 #include "egress/proxy/confine.h"
 #include "egress/proxy/serve.h"
@@ -35,7 +36,7 @@ int main(void)
         return error_report(&err);
 
     pid_t server = getpid();
-    for (int fds[HANDOVER_COUNT]; handover_receive(fds, STDIN_FILENO);) {
+    for (int fds[HANDOVER_COUNT]; socket_receive_fds(fds, COUNT(fds), STDIN_FILENO);) {
         pid_t worker = fork();
         if (worker == 0) {
             work(fds, &filter, server);

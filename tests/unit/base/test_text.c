@@ -2,6 +2,7 @@
 
 #include "base/crypto.h"
 #include "base/json.h"
+#include "base/spelling.h"
 #include "base/text.h"
 #include "base/units.h"
 
@@ -58,8 +59,8 @@ TEST(words_are_quoted_for_a_shell)
 TEST(a_typo_finds_its_word)
 {
     strlist words = {(char *[]){"memory", "timeout", NULL}, 2};
-    assert_string_equal(text_nearest("Memroy", &words), "memory");
-    assert_null(text_nearest("network", &words));
+    assert_string_equal(spelling_nearest("Memroy", &words), "memory");
+    assert_null(spelling_nearest("network", &words));
 }
 
 TEST(json_that_would_be_misread_is_refused)

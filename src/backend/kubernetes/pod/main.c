@@ -24,6 +24,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/resources.h"
+#include "base/sockets.h"
 #include "base/text.h"
 #include "base/units.h"
 
@@ -102,31 +103,6 @@ static bool prepare(const char *uid, error *err)
            put_program(POD_PROGRAM, err) && put_settings(uid, err);
 }
 
-/* Sends or receives `fds` with one byte. */
-static bool pass_streams(int peer, int fds[STREAMS], bool sending)
-{
-    union {
-        struct cmsghdr header;
-        char space[CMSG_SPACE(STREAMS * sizeof(int))];
-    } control = {0};
-    const size_t size = STREAMS * sizeof(int);
-    struct msghdr message = {.msg_iov = &(struct iovec){&(char){0}, 1},
-                             .msg_iovlen = 1,
-                             .msg_control = &control,
-                             .msg_controllen = sizeof control};
-    if (sending) {
-        control.header.cmsg_len = CMSG_LEN(size);
-        control.header.cmsg_level = SOL_SOCKET;
-        control.header.cmsg_type = SCM_RIGHTS;
-        memcpy(CMSG_DATA(&control.header), fds, size);
-        return sendmsg(peer, &message, 0) == 1;
-    }
-    if (recvmsg(peer, &message, MSG_CMSG_CLOEXEC) != 1 || control.header.cmsg_len != CMSG_LEN(size))
-        return false;
-    memcpy(fds, CMSG_DATA(&control.header), size);
-    return true;
-}
-
 /* The socket closes after its first caller, so a second finds nobody. */
 static bool adopt_streams(error *err)
 {
@@ -139,7 +115,7 @@ static bool adopt_streams(error *err)
 
     autoclose int peer = accept(listener, NULL, NULL);
     int fds[STREAMS];
-    bool adopted = pass_streams(peer, fds, false);
+    bool adopted = socket_receive_fds(fds, STREAMS, peer);
     for (int i = 0; adopted && i < STREAMS; i++)
         adopted = dup2(fds[i], i) == i;
     return adopted || fail_errno(err, ERROR_IO, "cannot take over the relay's stream");
@@ -186,7 +162,8 @@ static bool connect_streams(error *err)
             return fail_errno(err, ERROR_SANDBOX_LOST, "the guest takes no stream");
         usleep(RETRY_US);
     }
-    if (!pass_streams(fd, (int[]){STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}, true))
+    const int streams[STREAMS] = {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO};
+    if (socket_send_fds(fd, (bytes){"", 1}, streams, STREAMS) != 1)
         return fail_errno(err, ERROR_IO, "cannot hand the stream to the guest");
     return await_hangup(STDIN_FILENO, err);
 }

@@ -291,6 +291,7 @@ class BrokerSocket(Interface):
                 kind, _, size = self.HEADER.unpack(self.reader.read(self.HEADER.size))
                 payload = self.reader.read(size)
                 if kind == self.RESULT:
-                    return stdout_of_lines(payload)
+                    result, stdout, _ = payload.split(b"\0")
+                    return bytes(stdout) if json.loads(result)["status"] == "ok" else b""
 
         return call

@@ -33,7 +33,8 @@ const char *buffer_text(const buffer *b)
 
 char *buffer_take_text(buffer *b)
 {
-    char *text = xstrndup(b->data, b->size);
+    char *text = b->data && b->consumed == 0 ? xreallocarray(take(b->data), b->size + 1, 1)
+                                             : xstrndup(b->data, b->size);
     buffer_free(b);
     return text;
 }

@@ -122,10 +122,19 @@ void json_set(cJSON *object, const char *key, cJSON *value)
         cJSON_AddItemToObject(object, key, value);
 }
 
+void json_adopt_text(cJSON *object, const char *key, char *text)
+{
+    cJSON *value = cJSON_CreateStringReference(text);
+    value->type &= ~cJSON_IsReference;
+    json_set(object, key, value);
+}
+
 void json_set_text(cJSON *object, const char *key, const char *text)
 {
-    autofree char *plain = text_make_plain(bytes_of(text));
-    json_set(object, key, text ? cJSON_CreateString(plain) : cJSON_CreateNull());
+    if (text)
+        json_adopt_text(object, key, text_make_plain(bytes_of(text)));
+    else
+        json_set(object, key, cJSON_CreateNull());
 }
 
 void json_set_number(cJSON *object, const char *key, double number)

@@ -42,6 +42,8 @@ bool json_strings(strlist *out, const cJSON *object, const char *key);
 void json_set(cJSON *object, const char *key, cJSON *value);
 /* Makes `text` valid UTF-8; NULL is null. */
 void json_set_text(cJSON *object, const char *key, const char *text);
+/* Takes over `text`, which goes in byte for byte. */
+void json_adopt_text(cJSON *object, const char *key, char *text);
 void json_set_number(cJSON *object, const char *key, double number);
 void json_set_bool(cJSON *object, const char *key, bool value);
 /* The strings go in byte for byte. */

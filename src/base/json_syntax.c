@@ -30,26 +30,47 @@ static void step(walk *w)
         w->depth += (c == '[' || c == '{') - (c == ']' || c == '}');
 }
 
-/* A large document is mostly the insides of strings, where few bytes need a look. */
-static size_t ordinary_end(bytes text, size_t at)
+static bool is_escaped(bytes text, size_t at)
 {
-    while (at < text.size && text.data[at] && text.data[at] != '"' && text.data[at] != '\\')
+    size_t start = at;
+    while (start > 0 && text.data[start - 1] == '\\')
+        start--;
+    return (at - start) % 2 == 1;
+}
+
+/* Where `word` next stands with no backslash in force before it, or else the end. */
+static size_t find_unescaped(bytes text, size_t at, const char *word)
+{
+    for (const char *found; (found = memmem(text.data + at, text.size - at, word, strlen(word)));) {
+        at = (size_t)(found - text.data);
+        if (!is_escaped(text, at))
+            return at;
         at++;
-    return at;
+    }
+    return text.size;
+}
+
+size_t json_syntax_string_end(bytes text, size_t at)
+{
+    return find_unescaped(text, at, "\"");
 }
 
 bool json_syntax_check(bytes text, size_t most_values, error *err)
 {
+    if (text.size == 0)
+        return true;
+    size_t nul = MIN(strnlen(text.data, text.size), find_unescaped(text, 0, "\\u0000"));
+    if (nul < text.size)
+        return fail(err, ERROR_USAGE, "the JSON holds a NUL character at byte %zu", nul + 1);
+
     size_t values = 0;
     for (walk w = {.text = text}; w.at < text.size;) {
         char c = text.data[w.at];
-        if (c == '\0' || (c == '\\' && comes(&w, "\\u0000")))
-            return fail(err, ERROR_USAGE, "the JSON holds a NUL character at byte %zu", w.at + 1);
-        if (!w.in_string && (c == ',' || c == '[' || c == '{') && ++values > most_values)
+        if ((c == ',' || c == '[' || c == '{') && ++values > most_values)
             return fail(err, ERROR_TOO_LARGE, "the JSON has more than %zu values", most_values);
         step(&w);
         if (w.in_string)
-            w.at = ordinary_end(text, w.at);
+            w.at = json_syntax_string_end(text, w.at);
         if (w.depth > JSON_MOST_DEPTH)
             return fail(err, ERROR_USAGE, "the JSON nests deeper than %d levels", JSON_MOST_DEPTH);
     }

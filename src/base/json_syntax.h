@@ -1,4 +1,4 @@
-/* The text of JSON, before cJSON has it or after cJSON has refused it. For base/json.c alone. */
+/* The text of JSON, before cJSON has it or after cJSON has refused it. */
 #pragma once
 
 #include "base/buffer.h"
@@ -6,6 +6,9 @@
 
 /* Finds what cJSON would cut silently or recurse into, and more values than `most_values`. */
 bool json_syntax_check(bytes text, size_t most_values, error *err);
+
+/* Where the quote is that ends the string whose inside starts at `text[at]`, or else the end. */
+size_t json_syntax_string_end(bytes text, size_t at);
 
 /* Appends up to `most` bytes of `text`, less what lies within its inner lists and objects. */
 void json_syntax_outline(buffer *out, bytes text, size_t most);

@@ -1,5 +1,7 @@
 #include "base/result.h"
 
+#include <string.h>
+
 #include "base/text.h"
 
 enum { RESULT_SCHEMA = 1 };
@@ -85,6 +87,36 @@ bool result_check(const cJSON *result, error *err)
     const cJSON *detail = json_get(result, "error");
     const char *message = json_string(detail, "message");
     return !message || fail(err, error_code_from_name(json_string(detail, "code")), "%s", message);
+}
+
+static const char *const streams[] = {"stdout", "stderr"};
+
+void result_pack(buffer *out, cJSON *result)
+{
+    char *texts[COUNT(streams)];
+    for (size_t i = 0; i < COUNT(streams); i++) {
+        texts[i] = take(json_get(result, streams[i])->valuestring);
+        json_set_text(result, streams[i], "");
+    }
+    autofree char *json = json_format(result);
+    buffer_append_text(out, json);
+    for (size_t i = 0; i < COUNT(streams); i++) {
+        buffer_append(out, "", 1);
+        buffer_append_text(out, texts[i]);
+        free(texts[i]);
+    }
+}
+
+cJSON *result_unpack(bytes packed, error *err)
+{
+    size_t at = strnlen(packed.data, packed.size);
+    cJSON *result = json_parse((bytes){packed.data, at}, err);
+    for (size_t i = 0; result && i < COUNT(streams) && at++ < packed.size; i++) {
+        char *text = xstrndup(packed.data + at, packed.size - at);
+        at += strlen(text);
+        json_adopt_text(result, streams[i], text);
+    }
+    return result;
 }
 
 int result_exit_code(const cJSON *result)

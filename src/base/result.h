@@ -15,5 +15,10 @@ void result_add_notice(cJSON *result, const char *line);
 /* True unless the result holds an `error`, which is then copied to `err`. */
 bool result_check(const cJSON *result, error *err);
 
+/* As a RESULT frame holds it: the JSON, and then the text of each stream behind a NUL, so that
+ * output is escaped only once, by the front end. Packing empties the result's streams. */
+void result_pack(buffer *out, cJSON *result);
+cJSON *result_unpack(bytes packed, error *err);
+
 /* The exit code of `ctrun` for this result. */
 int result_exit_code(const cJSON *result);

@@ -66,14 +66,29 @@ static size_t decode(uint32_t *point, bytes data, size_t at)
     return *point < least[size] || *point > 0x10ffff || surrogate ? 0 : size;
 }
 
+size_t text_span_ascii(bytes data, char least)
+{
+    /* A byte that is past ASCII has its top bit set, and one below `least` gets it by borrowing. */
+    const uint64_t ones = 0x0101010101010101;
+    size_t at = 0;
+    for (uint64_t word; data.size - at >= sizeof word; at += sizeof word) {
+        memcpy(&word, data.data + at, sizeof word);
+        if ((word | (word - ones * (uint64_t)least)) & ones * 0x80)
+            break;
+    }
+    while (at < data.size && (signed char)data.data[at] >= least)
+        at++;
+    return at;
+}
+
 /* Where the plain text that starts at `data[at]` ends. */
 static size_t plain_end(bytes data, size_t at)
 {
     uint32_t point;
     for (size_t size = 1; size > 0 && at < data.size; at += size) {
         /* Most text is ASCII, which needs no decoding. */
-        while (at < data.size - 1 && (signed char)data.data[at] > 0)
-            at++;
+        if ((signed char)data.data[at] > 0)
+            at += text_span_ascii((bytes){data.data + at, data.size - at - 1}, 1);
         size = decode(&point, data, at);
     }
     return at;

@@ -18,6 +18,8 @@ bytes text_skip_bom(bytes text);
 bool text_check_signature(bytes text, const char *name, error *err);
 char *text_replace(const char *text, const char *from, const char *to);
 
+/* How many bytes at the start of `data` are ASCII, from `least` up. */
+size_t text_span_ascii(bytes data, char least);
 /* Whether `data` is valid UTF-8 with no NUL. */
 bool text_is_plain(bytes data);
 /* `data` with U+FFFD in place of each byte that keeps it from being plain. */

@@ -144,8 +144,9 @@ bool caller_drain(caller *c, error *err)
 
 void caller_send_result(caller *c)
 {
-    autofree char *text = json_format(c->result);
-    caller_send(c, FRAME_RESULT, bytes_of(text));
+    scoped(buffer) packed = {0};
+    result_pack(&packed, c->result);
+    caller_send(c, FRAME_RESULT, buffer_bytes(&packed));
     error ignored;
     caller_drain(c, &ignored);
 }

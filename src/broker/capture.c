@@ -44,7 +44,7 @@ static void join_ends(buffer *out, const capture *c)
     buffer_append(out, c->tail.data + skipped, c->tail.size - skipped);
 }
 
-void capture_report(cJSON *result, const char *name, const capture *c)
+void capture_report(cJSON *result, const char *name, capture *c)
 {
     autofree char *bytes_key = xformat("%s_bytes", name);
     json_set_number(result, bytes_key, (double)c->total);
@@ -57,17 +57,18 @@ void capture_report(cJSON *result, const char *name, const capture *c)
         json_set_bool(result, key, true);
         join_ends(&kept, c);
     } else {
-        buffer_append(&kept, c->head.data, c->head.size);
+        kept = c->head;
+        c->head = (buffer){0};
         buffer_append(&kept, c->tail.data, c->tail.size);
     }
 
-    autofree char *text = text_make_plain(buffer_bytes(&kept));
-    json_set(result, name, cJSON_CreateString(text));
-    if (!bytes_equal(bytes_of(text), buffer_bytes(&kept))) {
-        autofree char *key = xformat("%s_base64", name),
-                      *encoded = base64_encode(buffer_bytes(&kept));
-        json_set(result, key, cJSON_CreateString(encoded));
+    if (text_is_plain(buffer_bytes(&kept))) {
+        json_adopt_text(result, name, buffer_take_text(&kept));
+        return;
     }
+    autofree char *key = xformat("%s_base64", name);
+    json_adopt_text(result, name, text_make_plain(buffer_bytes(&kept)));
+    json_adopt_text(result, key, base64_encode(buffer_bytes(&kept)));
 }
 
 void capture_free(capture *c)

@@ -10,6 +10,7 @@ typedef struct {
 } capture;
 
 void capture_add(capture *c, bytes data);
-/* Sets `name`, `name`_bytes, `name`_truncated and, where the text is not plain, `name`_base64. */
-void capture_report(cJSON *result, const char *name, const capture *c);
+/* Sets `name`, `name`_bytes, `name`_truncated and, where the text is not plain, `name`_base64.
+ * It uses up what was kept. */
+void capture_report(cJSON *result, const char *name, capture *c);
 void capture_free(capture *c);

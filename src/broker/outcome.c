@@ -82,8 +82,7 @@ static const char *judge(caller *c, const outcome *o, const resource_limits *lim
     return signal ? "signal" : exit_code ? "exit" : "ok";
 }
 
-bool outcome_report(caller *c, const outcome *o, const resource_limits *limits, bool complete,
-                    error *err)
+bool outcome_report(caller *c, outcome *o, const resource_limits *limits, bool complete, error *err)
 {
     capture_report(c->result, "stdout", &o->out);
     capture_report(c->result, "stderr", &o->err);

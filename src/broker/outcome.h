@@ -15,6 +15,6 @@ typedef struct {
 
 /* Fills in the caller's result. Unless `complete`, the run failed as `err` says, and only its
  * output and figures are reported. False if there is no verdict. */
-bool outcome_report(caller *c, const outcome *o, const resource_limits *limits, bool complete,
+bool outcome_report(caller *c, outcome *o, const resource_limits *limits, bool complete,
                     error *err);
 void outcome_free(outcome *o);

@@ -76,7 +76,7 @@ static bool handle(exchange *x, const frame *f, error *err)
         owned(cJSON) *ask = json_parse(f->payload, err);
         answer(x, ask);
     } else if (f->type == FRAME_RESULT) {
-        x->result = json_parse(f->payload, err);
+        x->result = result_unpack(f->payload, err);
         return x->result != NULL;
     }
     return true;

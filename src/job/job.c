@@ -46,6 +46,15 @@ static bool decode(buffer *out, const cJSON *content)
            (encoded && cJSON_GetArraySize(content) == 1 && base64_decode(out, encoded));
 }
 
+/* Text is sent from where it lies in the job. */
+static bool set_input(job *j, const cJSON *content)
+{
+    buffer_truncate(&j->decoded, 0);
+    bool valid = cJSON_IsString(content) || decode(&j->decoded, content);
+    j->input = cJSON_IsString(content) ? bytes_of(content->valuestring) : buffer_bytes(&j->decoded);
+    return valid;
+}
+
 static bool is_exact_number(const cJSON *value)
 {
     return cJSON_IsNumber(value) && fabs(value->valuedouble) < 0x1p53 &&
@@ -104,7 +113,7 @@ READER(read_with)
 
 READER(read_stdin)
 {
-    return decode(&j->input, value);
+    return set_input(j, value);
 }
 
 READER(read_env)
@@ -278,7 +287,7 @@ void job_free(job *j)
 {
     cJSON_Delete(j->request);
     buffer_free(&j->code);
-    buffer_free(&j->input);
+    buffer_free(&j->decoded);
     tree_source_disown(&j->inputs);
     *j = (job){0};
 }
@@ -293,8 +302,7 @@ bool job_prepare(client_call *call, job *j, error *err)
     bool is_first = !j->current;
     if (j->cases) {
         j->current = is_first ? j->cases->child : j->current->next;
-        buffer_truncate(&j->input, 0);
-        decode(&j->input, member(j->current, "stdin"));
+        set_input(j, member(j->current, "stdin"));
         json_set_bool(j->request, "hold", j->holds || j->current->next);
         json_set_bool(j->request, "keep_build", j->current->next != NULL);
     }
@@ -304,7 +312,7 @@ bool job_prepare(client_call *call, job *j, error *err)
     call->request = j->request;
     call->code = buffer_bytes(&j->code);
     call->inputs = j->inputs;
-    call->stdin_data = buffer_bytes(&j->input);
+    call->stdin_data = j->input;
     return true;
 }
 

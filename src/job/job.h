@@ -17,7 +17,8 @@ typedef struct {
 
 typedef struct {
     cJSON *request; /* the front end may add to it */
-    buffer code, input;
+    buffer code, decoded;
+    bytes input; /* in the object, or in `decoded` */
     const cJSON *files, *cases, *current;
     tree_source *inputs;
     bool holds; /* the base asks to keep the sandbox after the last case too */

@@ -238,7 +238,7 @@ static bool check_params(const offer *o, const char *name, const cJSON *argument
 void calls_start(calls *all, const rpc_request *request)
 {
     const char *name = json_string(request->params, "name");
-    const cJSON *arguments = json_get(request->params, "arguments");
+    cJSON *arguments = json_get(request->params, "arguments");
     error err;
     if (!check_params(all->offer, name, arguments, &err)) {
         rpc_refuse(request->id, RPC_INVALID_PARAMS, err.message, NULL);
@@ -249,8 +249,9 @@ void calls_start(calls *all, const rpc_request *request)
     *c = (call){
         .all = all,
         .name = xstrdup(name),
-        .arguments =
-            cJSON_IsObject(arguments) ? cJSON_Duplicate(arguments, true) : cJSON_CreateObject(),
+        .arguments = cJSON_IsObject(arguments)
+                         ? cJSON_DetachItemViaPointer(request->params, arguments)
+                         : cJSON_CreateObject(),
         .stateless = request->stateless,
         .can_elicit = request->can_elicit,
         .cancel_fd = -1,

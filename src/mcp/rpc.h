@@ -15,7 +15,8 @@ typedef enum {
 
 /* A request of the client's, and what its revision of the protocol and its capabilities allow. */
 typedef struct {
-    const cJSON *id, *params;
+    const cJSON *id;
+    cJSON *params;   /* a call takes its arguments out of these */
     bool stateless;  /* 2026-07-28: no handshake, and no requests from the server */
     bool can_elicit; /* the client can put a form to a person */
 } rpc_request;

@@ -126,7 +126,7 @@ static bool check_version(const cJSON *id, const char *version)
     return false;
 }
 
-static void take_request(server *s, const cJSON *id, const char *method, const cJSON *params)
+static void take_request(server *s, const cJSON *id, const char *method, cJSON *params)
 {
     const cJSON *meta = json_get(params, "_meta");
     const char *version = json_string(meta, META("protocolVersion"));
@@ -155,8 +155,8 @@ static const cJSON *id_of(const cJSON *message)
 static void take_message(server *s, const cJSON *message)
 {
     const char *method = json_string(message, "method");
-    const cJSON *id = id_of(message), *params = json_get(message, "params");
-    const cJSON *result = json_get(message, "result");
+    const cJSON *id = id_of(message), *result = json_get(message, "result");
+    cJSON *params = json_get(message, "params");
     if (method && id) {
         take_request(s, id, method, params);
     } else if (method && !json_get(message, "id")) {

@@ -3,6 +3,9 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "base/json_syntax.h"
+#include "base/text.h"
+
 typedef struct {
     const char *at, *end;
 } cursor;
@@ -35,17 +38,27 @@ static bool skip_number(cursor *c)
     return skip_digits(c);
 }
 
+/* From the opening quote to the closing one. False at a control character. */
+static bool skip_string(cursor *c)
+{
+    bytes rest = {c->at, (size_t)(c->end - c->at)};
+    const char *closing = c->at + json_syntax_string_end(rest, 1);
+    while (c->at < closing && (unsigned char)*c->at >= ' ') {
+        c->at++;
+        c->at += text_span_ascii((bytes){c->at, (size_t)(closing - c->at)}, ' ');
+    }
+    return c->at == closing;
+}
+
 /* Stops at a number or at the end. False at a control character that cJSON has let through. */
 static bool seek_number(cursor *c)
 {
-    for (bool in_string = false; c->at < c->end; c->at++) {
+    for (; c->at < c->end; c->at++) {
         unsigned char next = (unsigned char)*c->at;
-        if (next < ' ' && (in_string || !strchr("\t\r\n", next)))
-            return false;
-        if (!in_string && (next == '-' || isdigit(next)))
+        if (next == '-' || isdigit(next))
             return true;
-        in_string ^= next == '"';
-        c->at += next == '\\';
+        if (next == '"' ? !skip_string(c) : next < ' ' && !strchr("\t\r\n", next))
+            return false;
     }
     return true;
 }

@@ -29,7 +29,8 @@ def call(ctrun):
                 while kind != RESULT:
                     kind, _, size = HEADER.unpack(frames.read(HEADER.size))
                     payload = frames.read(size)
-        return json.loads(payload)
+        result, stdout, _ = payload.split(b"\0")
+        return json.loads(result) | {"stdout": stdout.decode()}
 
     return perform
 

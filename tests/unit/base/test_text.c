@@ -44,6 +44,20 @@ TEST(only_well_formed_utf8_is_plain)
     assert_string_equal(mended, "a\xef\xbf\xbd\xef\xbf\xbd");
 }
 
+TEST(a_stray_byte_is_found_wherever_it_lies_among_ascii)
+{
+    for (size_t at = 0; at < 40; at++) {
+        for (int stray = 0; stray < 256; stray++) {
+            char text[40];
+            memset(text, 'a', sizeof text);
+            text[at] = (char)stray;
+            bytes all = {text, sizeof text};
+            assert_int_equal(text_is_plain(all), stray > 0 && stray < 128);
+            assert_int_equal(text_span_ascii(all, ' '), stray >= ' ' && stray < 128 ? 40 : at);
+        }
+    }
+}
+
 TEST(printable_text_cannot_drive_a_terminal)
 {
     autofree char *shown = text_printable("\x1b[2J\xc2\x9b\xc3\xbc\n");
@@ -111,6 +125,7 @@ int main(void)
         cmocka_unit_test(sizes_read_as_people_write_them),
         cmocka_unit_test(a_bare_duration_is_seconds_and_none_rounds_to_nothing),
         cmocka_unit_test(only_well_formed_utf8_is_plain),
+        cmocka_unit_test(a_stray_byte_is_found_wherever_it_lies_among_ascii),
         cmocka_unit_test(printable_text_cannot_drive_a_terminal),
         cmocka_unit_test(words_are_quoted_for_a_shell),
         cmocka_unit_test(a_typo_finds_its_word),

@@ -7,6 +7,7 @@ import socket
 import time
 from base64 import b64encode
 from collections import deque
+from collections.abc import Iterator
 from contextlib import suppress
 from http.client import HTTPConnection, HTTPException, HTTPResponse, HTTPSConnection
 from typing import cast
@@ -43,12 +44,12 @@ class Service:
         if "packages" in job:
             job["with"] = job.pop("packages")
         if "stdin" in job:
-            job["stdin"] = _encoded(job["stdin"])
+            job["stdin"] = as_bytes(job["stdin"])
         if "files" in job:
-            job["files"] = {path: _encoded(content) for path, content in job["files"].items()}
+            job["files"] = {path: as_bytes(content) for path, content in job["files"].items()}
         if "env" in job:
             job["env"] = dict(job["env"])
-        body = json.dumps(job).encode()
+        body = b"".join(_encoded(job))
         return checked(json.loads(self._request("POST", "exec", {}, body, "application/json")))
 
     def put(self, session: str, path: str, content: bytes, options: Json) -> None:
@@ -135,8 +136,17 @@ class Service:
         return CtrunError("unreachable", f"{what} {self._url.geturl()}: {error}")
 
 
-def _encoded(content: str | bytes) -> Json:
-    return {"base64": b64encode(as_bytes(content)).decode()}
+def _encoded(value: object) -> Iterator[bytes]:
+    """JSON, with {"base64": ...} for bytes. That needs no escapes, so it bypasses the encoder."""
+    if isinstance(value, bytes | bytearray | memoryview):
+        yield from (b'{"base64":"', b64encode(value), b'"}')
+    elif isinstance(value, dict) and value:
+        for index, (key, member) in enumerate(value.items()):
+            yield f"{',' if index else '{'}{json.dumps(str(key))}:".encode()
+            yield from _encoded(member)
+        yield b"}"
+    else:
+        yield json.dumps(value).encode()
 
 
 def _hang_up(connection: HTTPConnection) -> None:

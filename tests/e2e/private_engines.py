@@ -126,12 +126,8 @@ def rootless_podman(_):
     yield {"DOCKER_HOST": url}
 
 
-def gvisor(folder, **other_runtimes):
-    """Docker, with gVisor as its default runtime."""
-    runsc = {"path": shutil.which("runsc"), "runtimeArgs": ["--network=none"]}
-    settings = {
-        "runtimes": {"runsc": runsc, **other_runtimes},
-        "default-runtime": "runsc",
+def dockerd(folder, settings):
+    own = {
         "hosts": [f"unix://{folder}/socket"],
         "data-root": f"{folder}/root",
         "exec-root": f"{folder}/run",
@@ -140,8 +136,20 @@ def gvisor(folder, **other_runtimes):
         "bridge": "none",
         "iptables": False,
     }
-    (folder / "daemon.json").write_text(json.dumps(settings))
+    (folder / "daemon.json").write_text(json.dumps(own | settings))
     return engine(folder, "dockerd", f"--config-file={folder}/daemon.json")
+
+
+def gvisor(folder, **other_runtimes):
+    """Docker, with gVisor as its default runtime."""
+    runsc = {"path": shutil.which("runsc"), "runtimeArgs": ["--network=none"]}
+    runtimes = {"runsc": runsc, **other_runtimes}
+    return dockerd(folder, {"runtimes": runtimes, "default-runtime": "runsc"})
+
+
+def overlay2(folder):
+    """Docker with its usual storage driver, whichever the machine's own engine has."""
+    return dockerd(folder, {"storage-driver": "overlay2"})
 
 
 def local_socket():

@@ -216,6 +216,19 @@ const char *path_beneath(const char *path, const char *folder)
     return path + size + (path[size] == '/');
 }
 
+static const char *settled_folder;
+
+void folder_settle_in(const char *folder)
+{
+    settled_folder = chdir(folder) == 0 ? folder : NULL;
+}
+
+const char *path_shortcut(const char *path)
+{
+    const char *rest = settled_folder ? path_beneath(path, settled_folder) : NULL;
+    return rest && *rest && *rest != '/' ? rest : path;
+}
+
 bool fd_set_nonblocking(int fd)
 {
     int flags = fcntl(fd, F_GETFL);

@@ -48,4 +48,10 @@ char *path_absolute(const char *path);
 /* The part of `path` below `folder` ("" if they are equal), or NULL. Both must be resolved. */
 const char *path_beneath(const char *path, const char *folder);
 
+/* Makes `folder`, which must outlast the process, the current one for good. */
+void folder_settle_in(const char *folder);
+/* The same file, named from that folder if it lies within. Where the root is on FUSE, each path
+ * that is walked from there costs a round trip to the daemon. */
+const char *path_shortcut(const char *path);
+
 bool fd_set_nonblocking(int fd);

@@ -68,7 +68,8 @@ static void stop_watching(changes *c)
 static void watch_folder(changes *c, const char *path)
 {
     uint32_t events = IN_CREATE | IN_MODIFY | IN_CLOSE_WRITE | IN_ATTRIB | IN_MOVE | IN_DELETE;
-    int watch = inotify_add_watch(c->inotify, path, events | IN_ONLYDIR | IN_DONT_FOLLOW);
+    int watch =
+        inotify_add_watch(c->inotify, path_shortcut(path), events | IN_ONLYDIR | IN_DONT_FOLLOW);
     if (watch < 0)
         stop_watching(c);
     else
@@ -88,7 +89,7 @@ static uint64_t digest_content(const char *path)
 static void look_at(changes *c, const char *path, bool known_changed)
 {
     struct stat status;
-    bool present = lstat(path, &status) == 0;
+    bool present = lstat(path_shortcut(path), &status) == 0;
     c->stale |= !present && errno == EACCES && known_changed;
     if (!present ||
         !(S_ISREG(status.st_mode) || S_ISLNK(status.st_mode) || S_ISDIR(status.st_mode))) {
@@ -99,7 +100,7 @@ static void look_at(changes *c, const char *path, bool known_changed)
         if (c->watching)
             watch_folder(c, path);
         scoped(strlist) names = {0};
-        folder_list(&names, AT_FDCWD, path);
+        folder_list(&names, AT_FDCWD, path_shortcut(path));
         strlist_each (name, &names) {
             autofree char *inner = path_join(path, name);
             look_at(c, inner, false);

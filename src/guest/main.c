@@ -145,6 +145,7 @@ static bool set_up(guest *g, error *err)
     if (g->on_gvisor && !gvisor_enter((uid_t)arguments.user, (gid_t)arguments.group, err))
         return false;
 
+    folder_settle_in(SANDBOX_WORK);
     umask(022);
     signal(SIGPIPE, SIG_IGN);
     if (prctl(PR_SET_DUMPABLE, 0, 0, 0, 0) < 0 || !fd_set_nonblocking(STDIN_FILENO) ||

@@ -56,7 +56,7 @@ bool run_list_files(run *r)
         const char *name = r->changed.items[r->listed];
         autofree char *path = path_join(SANDBOX_WORK, name);
         struct stat status;
-        if (lstat(path, &status) < 0)
+        if (lstat(path_shortcut(path), &status) < 0)
             continue;
 
         scoped(buffer) fields = {0};

@@ -19,7 +19,8 @@ static bool choose_folder(run *r, error *err)
     const char *wanted = run_text(r, "cwd");
     autofree char *path = path_join(SANDBOX_WORK, wanted ? wanted : "");
     autofree char *inside = xformat("%s/.", path);
-    r->folder = access(inside, X_OK) == 0 ? realpath(path, NULL) : NULL;
+    if (access(path_shortcut(inside), X_OK) == 0)
+        r->folder = wanted ? realpath(path, NULL) : xstrdup(SANDBOX_WORK);
     return r->folder || fail_errno(err, ERROR_IO, "cannot work in %s in the sandbox", path);
 }
 

@@ -15,7 +15,8 @@
 
 static bool create(const char *path, bytes code)
 {
-    autoclose int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644 | BORROWED);
+    autoclose int fd =
+        open(path_shortcut(path), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644 | BORROWED);
     if (fd < 0)
         return false;
     if (file_write_all(fd, code))
@@ -29,7 +30,8 @@ static bool create(const char *path, bytes code)
 static bool is_borrowed(const char *path)
 {
     struct stat status;
-    return lstat(path, &status) == 0 && S_ISREG(status.st_mode) && (status.st_mode & BORROWED);
+    return lstat(path_shortcut(path), &status) == 0 && S_ISREG(status.st_mode) &&
+           (status.st_mode & BORROWED);
 }
 
 static bool holds(const char *path, bytes code)
@@ -76,7 +78,7 @@ void source_remove(source *s)
     /* The program may have written a file of its own under that name. */
     if (s->created && is_borrowed(s->created)) {
         if (holds(s->created, s->code))
-            unlink(s->created);
+            unlink(path_shortcut(s->created));
         else
             chmod(s->created, 0644);
     }

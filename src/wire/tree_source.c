@@ -145,7 +145,7 @@ static bool queue_children(tree_source *source, const item *folder, error *err)
         return true;
 
     scoped(strlist) names = {0};
-    if (!folder_list(&names, AT_FDCWD, folder->path))
+    if (!folder_list(&names, AT_FDCWD, path_shortcut(folder->path)))
         return fail_errno(err, ERROR_IO, "cannot read %s", folder->path);
     strlist_sort(&names);
     for (size_t i = names.count; i-- > 0;) {
@@ -163,7 +163,8 @@ static bool queue_children(tree_source *source, const item *folder, error *err)
 static bool open_file(item *it, error *err)
 {
     int no_follow = it->flags & TREE_NO_FOLLOW ? O_NOFOLLOW : 0;
-    it->fd = open(it->path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC | no_follow);
+    it->fd =
+        open(path_shortcut(it->path), O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC | no_follow);
     struct stat status;
     struct statfs system;
     if (it->fd < 0 || fstat(it->fd, &status) < 0)
@@ -178,7 +179,8 @@ static bool open_file(item *it, error *err)
 static bool send_path(tree_source *source, item *it, buffer *out, uint32_t channel, error *err)
 {
     struct stat status;
-    if (fstatat(AT_FDCWD, it->path, &status, it->flags & TREE_NO_FOLLOW ? AT_SYMLINK_NOFOLLOW : 0))
+    if (fstatat(AT_FDCWD, path_shortcut(it->path), &status,
+                it->flags & TREE_NO_FOLLOW ? AT_SYMLINK_NOFOLLOW : 0))
         return ((errno == ENOENT && (it->flags & TREE_IF_PRESENT)) ||
                 (errno == ENAMETOOLONG && (it->flags & TREE_UNLOCK))) ||
                fail_errno(err, ERROR_IO, "cannot read %s", it->path);
@@ -199,7 +201,7 @@ static bool send_path(tree_source *source, item *it, buffer *out, uint32_t chann
     } else if (S_ISLNK(status.st_mode)) {
         entry.type = ENTRY_LINK;
         entry.target = target;
-        if (readlink(it->path, target, sizeof target - 1) < 0)
+        if (readlink(path_shortcut(it->path), target, sizeof target - 1) < 0)
             return fail_errno(err, ERROR_IO, "cannot read the link %s", it->path);
     } else if (!S_ISREG(status.st_mode)) {
         return (it->flags & TREE_IF_PRESENT) ||

@@ -10,7 +10,6 @@
 #include "base/crypto.h"
 #include "base/random.h"
 #include "base/result.h"
-#include "base/text.h"
 #include "policy/policy.h"
 
 static bool admit(audit_log *log, const policy_request *request, const cJSON *result, error *err)

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
+#include <limits.h>
 #include <poll.h>
 #include <string.h>
 #include <sys/param.h>
@@ -226,7 +227,8 @@ void folder_settle_in(const char *folder)
 const char *path_shortcut(const char *path)
 {
     const char *rest = settled_folder ? path_beneath(path, settled_folder) : NULL;
-    return rest && *rest && *rest != '/' ? rest : path;
+    /* One that is too long for the kernel stays so, as it is for all who do not come this way. */
+    return rest && *rest && *rest != '/' && strlen(path) < PATH_MAX ? rest : path;
 }
 
 bool fd_set_nonblocking(int fd)

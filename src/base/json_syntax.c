@@ -41,11 +41,10 @@ static bool is_escaped(bytes text, size_t at)
 /* Where `word` next stands with no backslash in force before it, or else the end. */
 static size_t find_unescaped(bytes text, size_t at, const char *word)
 {
-    for (const char *found; (found = memmem(text.data + at, text.size - at, word, strlen(word)));) {
+    for (const char *found; (found = memchr(text.data + at, *word, text.size - at)); at++) {
         at = (size_t)(found - text.data);
-        if (!is_escaped(text, at))
+        if (comes(&(walk){.text = text, .at = at}, word) && !is_escaped(text, at))
             return at;
-        at++;
     }
     return text.size;
 }

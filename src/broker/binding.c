@@ -26,6 +26,11 @@ bool override_apply(profile *p, const char *override, bool untrusted, error *err
     return profile_override(p, key, override + size + (override[size] == '='), untrusted, err);
 }
 
+static bool is_folder(const char *override)
+{
+    return text_starts_with(override, "files.");
+}
+
 static void withdraw(strlist *list, size_t index, caller *c)
 {
     caller_warn(c, "the session goes on without %s, which the operator no longer allows",
@@ -51,10 +56,14 @@ bool session_binding_apply(session_binding *b, profile *p, caller *c, const strl
 {
     bool untrusted = json_is_true(c->request, "untrusted");
     bool of_tenant = json_get(c->request, "principal") != NULL;
+    strlist_each (granted, grants)
+        if (is_folder(granted) && !strlist_has(&b->overrides, granted))
+            strlist_add(&b->overrides, granted);
+
     for (size_t i = 0; i < b->overrides.count;) {
         const char *override = b->overrides.items[i];
-        bool needs_right = untrusted && !strlist_has(grants, override) &&
-                           (of_tenant || text_starts_with(override, "files."));
+        bool needs_right =
+            untrusted && !strlist_has(grants, override) && (of_tenant || is_folder(override));
         if (override_apply(p, override, needs_right, err))
             i++;
         else if (needs_right && err->code == ERROR_DENIED)

@@ -17,7 +17,7 @@ void session_binding_free(session_binding *b);
 
 /* Applies the overrides to `p`, the bound profile as it is today. What an untrusted caller's first
  * call had from the operator, who has since withdrawn it, is dropped from `b` with a notice.
- * `grants` are the front end's of today. */
+ * `grants` are the front end's of today, and the folders among them join `b`. */
 bool session_binding_apply(session_binding *b, profile *p, caller *c, const strlist *grants,
                            error *err);
 

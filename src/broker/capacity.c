@@ -67,6 +67,20 @@ static bool is_on_this_machine(const broker *b, backend_kind kind)
            (kind == BACKEND_DOCKER && b->engine.url && text_starts_with(b->engine.url, "unix://"));
 }
 
+bool capacity_resolve(plan *p, caller *c, error *err)
+{
+    static atomic_uint_fast64_t taken;
+    capacity most = capacity_in_force(p->profile.capacity);
+    uint64_t places = 1 + c->request_size / MIB;
+    bool resolved = atomic_fetch_add(&taken, places) < most.calls + most.queue
+                        ? plan_resolve_image(p, c, err)
+                        : fail(err, ERROR_OVERLOADED,
+                               "the broker is at its capacity (too many calls wait for images or "
+                               "packages); nothing ran, so try again later");
+    taken -= places;
+    return resolved;
+}
+
 /* The size of another machine is known only if the configuration gives it. */
 turn *capacity_await(caller *c, const plan *p, const void *session, error *err)
 {

@@ -68,15 +68,14 @@ static bool await_turn(lease *l, error *err)
     return l->turn != NULL;
 }
 
-/* A pull or an installation may take minutes, for which no turn is held. */
 static bool prepare(lease *l, error *err)
 {
     const profile *settings = &l->plan.profile;
     if (!l->session && settings->tier == TIER_SESSION)
         return fail(err, ERROR_USAGE, "profile %s gives each user a session; name one%s",
                     settings->name, caller_remedy(l->caller, " with --session"));
-    return (l->session && session_is_live(l->session)) ||
-           plan_resolve_image(&l->plan, l->caller, err);
+    return (l->session && session_fits(l->session, &l->plan.spec)) ||
+           capacity_resolve(&l->plan, l->caller, err);
 }
 
 bool lease_acquire(lease *l, error *err)

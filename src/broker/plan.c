@@ -57,12 +57,12 @@ static bool apply_overrides(profile *p, const strlist *overrides, bool untrusted
 static bool apply_request(plan *p, caller *c, const strlist *grants, const strlist *overrides,
                           bool fixed, error *err)
 {
+    if (fixed && !session_binding_apply(&p->binding, &p->profile, c, grants, err))
+        return false;
     scoped(strlist) novel = {0};
     strlist_each (granted, grants)
         if (!fixed || !strlist_has(&p->binding.overrides, granted))
             strlist_add(&novel, granted);
-    if (fixed && !session_binding_apply(&p->binding, &p->profile, c, grants, err))
-        return false;
 
     const strlist *hosts = &p->profile.network.allow;
     size_t own_hosts = hosts->count;
@@ -201,6 +201,8 @@ static bool check_conflicts(plan *p, caller *c, const strlist *overrides, error 
 {
     const char *name = json_string(c->request, "session");
     const char *reference = json_string(c->request, "profile");
+    if (!reference)
+        reference = json_string(c->request, "announced_profile");
     if (reference && !text_equal(reference, p->binding.profile))
         return fail(err, ERROR_SESSION,
                     "session \"%s\" has the profile %s, not %s; use that, or another session", name,

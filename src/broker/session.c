@@ -205,14 +205,13 @@ sandbox *session_attach(session *s, caller *c, plan *p, error *err)
         *err = s->loss;
         return NULL;
     }
-    bool live = s->sandbox && sandbox_check(s->sandbox, err);
-    if (live && spec_same_shape(&s->sandbox->spec, &p->spec)) {
+    if (session_fits(s, &p->spec)) {
         json_set_text(c->result, "session_state", "live");
         return sandbox_ref(s->sandbox);
     }
 
     /* An edited profile takes effect by moving the files to a sandbox of the new shape. */
-    if (live && is_shared(s))
+    if (s->sandbox && sandbox_check(s->sandbox, err) && is_shared(s))
         fail(
             err, ERROR_SESSION,
             "the profile of session \"%s\" has changed; repeat the call once its others have ended",

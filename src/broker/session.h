@@ -33,7 +33,8 @@ void session_count_queued(session *s, int change);
 /* Takes the size of /work from `result`, if that has one. */
 void session_release(session *s, const cJSON *result);
 
-bool session_is_live(session *s);
+/* Whether it has a sound sandbox of that shape. */
+bool session_fits(session *s, const sandbox_spec *spec);
 
 /* The first plan fixes the session's binding. */
 bool session_plan(plan *out, session *s, caller *c, error *err);

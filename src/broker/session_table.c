@@ -91,17 +91,25 @@ static bool load(session *s, uint64_t patience_ms, error *err)
     return true;
 }
 
-bool session_is_live(session *s)
+static bool is_live(session *s)
 {
     LOCKED(&s->table->lock);
     return s->sandbox != NULL;
+}
+
+bool session_fits(session *s, const sandbox_spec *spec)
+{
+    error ignored;
+    LOCKED(&s->table->lock);
+    return s->sandbox && sandbox_check(s->sandbox, &ignored) &&
+           spec_same_shape(&s->sandbox->spec, spec);
 }
 
 session *session_open(sessions *all, const char *principal, const char *name, uint64_t patience_ms,
                       error *err)
 {
     session *s = hold_entry(all, principal, name);
-    if (session_is_live(s) || load(s, patience_ms, err))
+    if (is_live(s) || load(s, patience_ms, err))
         return s;
     session_close(s);
     return NULL;
@@ -147,7 +155,7 @@ session *session_hold(caller *c, const char *name, session_access access, error 
     }
 
     session *s = session_open(all, caller_principal(c), name, OTHER_BROKER_PATIENCE_MS, err);
-    if (!s || access == SESSION_CREATE || session_is_live(s) || exists(s))
+    if (!s || access == SESSION_CREATE || is_live(s) || exists(s))
         return s;
     session_close(s);
     fail(err, ERROR_NOT_FOUND, "there is no session \"%s\"%s", name,

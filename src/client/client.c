@@ -2,7 +2,6 @@
 
 #include <poll.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "base/endpoint.h"
 #include "base/file.h"

@@ -192,9 +192,10 @@ static void leave_out_sources(run *r)
 {
     const channel *c;
     TAILQ_FOREACH (c, &r->channel.guest->channels, link) {
-        const char *path = c->kind == r->channel.kind ? ((const run *)c)->source.created : NULL;
-        for (size_t i = path ? r->changed.count : 0; i-- > 0;)
-            if (text_equal(r->changed.items[i], path_beneath(path, SANDBOX_WORK)))
+        const source *s = c->kind == r->channel.kind ? &((const run *)c)->source : NULL;
+        for (size_t i = s && s->created ? r->changed.count : 0; i-- > 0;)
+            if (text_equal(r->changed.items[i], path_beneath(s->created, SANDBOX_WORK)) &&
+                source_is_intact(s))
                 strlist_remove(&r->changed, i);
     }
 }

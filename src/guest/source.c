@@ -73,15 +73,18 @@ bool source_place(source *out, const char *folder, const char *name, bytes code,
     return fail_errno(err, ERROR_IO, "cannot write %s in the sandbox", name);
 }
 
+bool source_is_intact(const source *s)
+{
+    return s->created && is_borrowed(s->created) && holds(s->created, s->code);
+}
+
 void source_remove(source *s)
 {
     /* The program may have written a file of its own under that name. */
-    if (s->created && is_borrowed(s->created)) {
-        if (holds(s->created, s->code))
-            unlink(path_shortcut(s->created));
-        else
-            chmod(s->created, 0644);
-    }
+    if (source_is_intact(s))
+        unlink(path_shortcut(s->created));
+    else if (s->created && is_borrowed(s->created))
+        chmod(s->created, 0644);
     free(take(s->created));
     free(take(s->argument));
 }

@@ -17,4 +17,6 @@ typedef struct {
  * `code` must outlast the source. */
 bool source_place(source *out, const char *folder, const char *name, bytes code, uint32_t serial,
                   error *err);
+/* Whether the file that it created is still there, with nothing but the code. */
+bool source_is_intact(const source *s);
 void source_remove(source *s);

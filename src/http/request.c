@@ -1,8 +1,6 @@
 #include "http/request.h"
 
-#include <fcntl.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "base/file.h"
 #include "base/paths.h"

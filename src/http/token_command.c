@@ -1,6 +1,5 @@
 #include "http/token_command.h"
 
-#include <string.h>
 #include <unistd.h>
 
 #include "base/clock.h"

@@ -1,7 +1,5 @@
 #include "mcp/client_config.h"
 
-#include <unistd.h>
-
 #include "base/file.h"
 #include "base/paths.h"
 #include "base/text.h"

@@ -66,7 +66,7 @@ typedef struct {
     struct {
         strlist allow; /* fnmatch patterns */
         bool build;    /* source distributions and install scripts may run */
-        /* The `allow` of each ceiling; see profile_check_package. */
+        /* The `allow` of each ceiling, to which the broker holds every package. */
         strlist ceilings[PROFILE_MOST_CEILINGS];
         size_t ceiling_count;
     } packages;

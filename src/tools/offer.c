@@ -176,8 +176,8 @@ cJSON *offer_request(const offer *o, const char *op, const cJSON *arguments, err
     strlist_each (folder, &o->terms->read)
         strlist_adopt(&grants, xformat("files.read=%s", folder));
     cJSON *request = client_request(op);
-    /* A session that exists may have another profile than the one that the model is told of. */
-    client_request_profile(request, w->reference ? w->reference : w->settings.reference);
+    client_request_profile(request, w->reference);
+    json_set(request, "announced_profile", cJSON_CreateString(w->settings.reference));
     json_set_strings(request, "grants", &grants);
     json_set_bool(request, "untrusted", true);
     json_set_text(request, "lang", lang);

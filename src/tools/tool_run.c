@@ -1,6 +1,5 @@
 /* run_code and run_command. */
 #include "base/result.h"
-#include "base/text.h"
 #include "job/job.h"
 #include "tools/reply.h"
 #include "tools/tools.h"

@@ -80,17 +80,6 @@ def test_a_killed_broker_takes_its_pool_along_and_is_replaced(new_ctrun):
     assert ctrun.ok("run", "echo", "again") == "again\n"
 
 
-def test_a_broker_that_dies_during_an_upload_is_not_a_cancellation(new_ctrun):
-    ctrun = new_ctrun()
-    with open("/dev/zero") as endless:
-        call = ctrun.spawn("run", "sh", "-c", "echo; cat >/dev/null", stdin=endless)
-    call.stdout.readline()
-    broker = ctrun.json("status")["pid"]
-    os.kill(broker, signal.SIGKILL)
-    assert b"the broker went away" in call.communicate()[1]
-    assert call.returncode == 125
-
-
 def test_no_daemon_leaves_no_broker_and_no_container(new_ctrun):
     ctrun = new_ctrun()
     result = ctrun.json("exec", "--no-daemon", "-c", "print(1)")

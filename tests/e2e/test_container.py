@@ -274,6 +274,7 @@ def test_upload_of_a_killed_broker_is_swept(new_proxy, new_ctrun, installation):
             wait_until(lambda: draft not in guest_volumes(proxy))
             call("stop")
         assert proxy.count("PUT", "/") == 2
+        assert proxy.count("DELETE", "/volumes/") == proxy.count("DELETE", f"/volumes/{draft}")
     finally:
         call("stop")
         removed = docker("volume", "rm", *guest_volumes(proxy))

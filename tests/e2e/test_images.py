@@ -5,6 +5,7 @@ import json
 import os
 import re
 import subprocess
+import threading
 import time
 
 import pytest
@@ -142,25 +143,20 @@ def test_slow_pull_is_shared_and_not_part_of_the_timeout(new_proxy, new_ctrun, r
             detail = {"current": step * 1024, "total": 300 * 1024}
             message = {"status": "Downloading", "id": "layer", "progressDetail": detail}
             request.client.sendall(json.dumps(message).encode() + b"\r\n")
-            time.sleep(0.01)
+            time.sleep(0.015)
+        all_joined.wait(60)
         return proxy.ask(request)
 
+    all_joined = threading.Event()
     proxy = new_proxy(hook)
     ctrun = new_ctrun(DOCKER_HOST=proxy.url, **registry.signed_in)
-    words = (
-        "run",
-        "--timeout=2s",
-        "--image",
-        registry.publish()[0],
-        "sh",
-        "-c",
-        "sleep .5; echo 1",
-    )
-    callers = [ctrun.spawn(*words) for _ in range(3)]
+    words = ("run", "--timeout=4s", "--image", registry.publish()[0], "sh", "-c", "sleep .5; echo 1")
+    callers = [ctrun.spawn(*words, bufsize=0) for _ in range(3)]
+    assert all(caller.stderr.readline().startswith(b"ctrun: pulling") for caller in callers)
+    all_joined.set()
     outputs, errors = zip(*(caller.communicate(timeout=60) for caller in callers), strict=True)
     assert outputs == (b"1\n",) * 3
     assert proxy.count("POST", "/images/create") == 1
-    assert all(error.startswith(b"ctrun: pulling") for error in errors)
     assert 1 <= b"".join(errors).count(b"KiB received") < 30
 
 

@@ -224,7 +224,7 @@ def test_a_session_of_another_profile_is_refused(ctrun):
 
 
 @pytest.mark.host_folders
-def test_a_folder_that_is_no_longer_given_leaves_the_session(ctrun, tmp_path):
+def test_a_session_has_the_folders_that_its_server_is_given_today(ctrun, tmp_path):
     tmp_path.chmod(0o755)
     look = f"cat note; test -d {tmp_path} && echo there || echo gone"
     with Server(ctrun, "--session", "reader", "--read", tmp_path) as server:
@@ -234,6 +234,8 @@ def test_a_folder_that_is_no_longer_given_leaves_the_session(ctrun, tmp_path):
         result = server.ok("run_command", command=look)
     assert result["stdout"] == "kept gone\n"
     assert "no longer allows" in result["notes"][0]
+    with Server(ctrun, "--session", "reader", "--read", tmp_path) as server:
+        assert server.ok("run_command", command=look)["stdout"] == "kept there\n"
 
 
 def test_fresh_keeps_nothing_between_calls(ctrun):

@@ -236,21 +236,25 @@ def test_npm_packages_serve_require_import_and_typescript(ctrun, index):
     assert b"exit 1" in done.stderr
 
 
-def test_an_installation_holds_no_turn(ctrun, index):
+def test_an_installation_holds_no_turn_but_only_so_many_wait_for_one(ctrun, index):
     index.add_wheel("slow", {"slow.py": ""})
     settings_file = ctrun.config / "config.yaml"
     ctrun.config.mkdir(exist_ok=True)
-    settings_file.write_text("capacity: {calls: 1, wait: 1s}")
+    settings_file.write_text("capacity: {calls: 1, queue: 1, wait: 1s}")
     index.proceed.clear()
     try:
         waiting = ctrun.spawn("exec", "--with", "slow", "-c", "import slow")
         wait_until(lambda: "/simple/slow/" in index.requests)
         assert ctrun.ok("run", "echo", "meanwhile") == "meanwhile\n"
+        second = ctrun.spawn("exec", "--with", "slow", "-c", "import slow")
+        assert b"waiting" in second.stderr.readline()
+        assert ctrun.json("run", "true")["error"]["code"] == "overloaded"
     finally:
         index.proceed.set()
         settings_file.unlink()
-    waiting.communicate()
-    assert waiting.returncode == 0
+    for call in waiting, second:
+        call.communicate()
+        assert call.returncode == 0
 
 
 def test_a_tenants_session_loses_a_package_that_is_no_longer_allowed(ctrun):

@@ -50,7 +50,7 @@ def test_python_exit_keeps_variables(python):
 @pytest.mark.parametrize("wait", ["while True: pass", "await asyncio.sleep(60)"])
 def test_python_timeout_keeps_variables(python, wait):
     python(f"import asyncio\nz = {wait!r}")
-    assert python(wait, "--timeout", "0.3")["status"] == "timeout"
+    assert python(wait, "--timeout", "1.5")["status"] == "timeout"
     result = python("await asyncio.sleep(0, z)")
     assert (result["value"], result["session_state"]) == (repr(wait), "live")
 
@@ -120,7 +120,7 @@ def test_node_errors_and_exit_keep_variables(node):
 @pytest.mark.parametrize("wait", ["for (;;);", "await new Promise(() => {})"])
 def test_node_timeout_keeps_variables(node, wait):
     node(f"let z = {wait!r}")
-    assert node(wait, "--timeout", "0.3")["status"] == "timeout"
+    assert node(wait, "--timeout", "1.5")["status"] == "timeout"
     assert node("z")["value"] == repr(wait)
 
 

@@ -67,10 +67,12 @@ def test_usage_figures(ctrun):
     code = """
 import threading, time
 block = b"x" * (100 << 20)
-threads = [threading.Thread(target=time.sleep, args=[0.3]) for _ in range(9)]
+done = threading.Event()
+threads = [threading.Thread(target=done.wait) for _ in range(9)]
 [thread.start() for thread in threads]
 end = time.process_time() + 0.3
 while time.process_time() < end: pass
+done.set()
 """
     result = ctrun.json("exec", "-c", code)
     assert 100 << 20 < result["peak_memory_bytes"] < 140 << 20

@@ -48,13 +48,15 @@ def test_stop_saves_and_the_next_call_restores_exactly(new_ctrun):
 
 
 def test_an_idle_session_is_saved_and_is_gone_after_keep(ctrun):
-    brief = ctrun.profile("brief", "session: {idle: 1s, keep: 4s}")
-    first = sh(ctrun, "idle", "echo kept > f", "-p", brief)
+    kept = ctrun.profile("kept", "session: {idle: 1s}")
+    brief = ctrun.profile("brief", "session: {idle: 1s, keep: 2s}")
+    first = sh(ctrun, "idle", "echo kept > f", "-p", kept)
+    assert sh(ctrun, "brief", "echo gone > f", "-p", brief)["status"] == "ok"
     wait_until(lambda: states(ctrun)["idle"] == "saved")
     assert sh(ctrun, "idle", "cat f")["stdout"] == "kept\n"
     wait_until(lambda: not container_exists(first["sandbox_id"]))
-    wait_until(lambda: "idle" not in states(ctrun))
-    last = sh(ctrun, "idle", "ls", "-p", brief)
+    wait_until(lambda: "brief" not in states(ctrun))
+    last = sh(ctrun, "brief", "ls", "-p", brief)
     assert (last["session_state"], last["stdout"]) == ("new", "")
 
 
@@ -181,7 +183,10 @@ for name in "ab":
     with open(name, "wb") as file:
         for n in range(1200): file.seek(n << 16); file.write(b"1")
 import os
-for _ in range(420): os.mkdir("abcdefghij"); os.chdir("abcdefghij")
+for depth in range(1, 421):
+    os.mkdir("abcdefghij"); os.chdir("abcdefghij")
+    if depth == 372:  # Its path fits the kernel's limit only without /work.
+        open("f", "w").close(); os.link("f", "/work/z"); os.mkdir("d", 0)
 """
     ctrun.ok("exec", "-s", "s", "--repl", "-c", code)
     before = sh(ctrun, "s", "cksum a b")["stdout"]

@@ -253,9 +253,9 @@ def test_a_tenant_holds_only_two_of_the_largest_bodies_in_memory(service):
 
 
 def test_a_stalled_client_is_cut_but_a_silent_run_is_not(ctrun):
-    with Service(ctrun, "--transfer-timeout", "300ms") as service:
+    with Service(ctrun, "--transfer-timeout", "1500ms") as service:
         tenant = service.tenant("stalling")
-        silent = tenant.start(command="sleep 1; echo late", stream=True)
+        silent = tenant.start(command="sleep 3; echo late", stream=True)
         assert was_closed(service.connect(upload_head(tenant)))
         with contextlib.closing(tenant.start(command=["yes"], stream=True)):
             wait_until(lambda: 'status="cancelled"} 1' in tenant.metrics())

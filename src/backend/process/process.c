@@ -14,7 +14,6 @@
 #include "base/paths.h"
 #include "base/process.h"
 #include "base/random.h"
-#include "base/text.h"
 
 #define READ_SIZE (256 * KIB)
 

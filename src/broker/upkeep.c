@@ -1,5 +1,6 @@
 #include "broker/upkeep.h"
 
+#include <malloc.h>
 #include <poll.h>
 #include <sys/param.h>
 
@@ -10,6 +11,7 @@
 
 enum {
     TICK_MS = 500,
+    TRIM_INTERVAL_MS = 5000,
     EXPIRY_INTERVAL_MS = 60 * 60 * 1000,
     /* An engine may yet carry out a request whose sender has died or given up, so after trouble
      * sweeps follow at growing intervals. */
@@ -72,7 +74,7 @@ static void sweep_all(broker *b)
 }
 
 typedef struct {
-    uint64_t next_expiry, next_sweep, sweep_interval, mishaps;
+    uint64_t next_expiry, next_trim, next_sweep, sweep_interval, mishaps;
 } schedule;
 
 static void do_chores(broker *b, schedule *s)
@@ -95,6 +97,11 @@ static void do_chores(broker *b, schedule *s)
         s->next_sweep = MIN(s->next_sweep, clock_ms() + s->sweep_interval);
     }
     sessions_save_idle(b->sessions);
+    /* By itself the allocator gives back only the top of its heap, and a burst would stay. */
+    if (clock_ms() >= s->next_trim) {
+        malloc_trim(0);
+        s->next_trim = clock_ms() + TRIM_INTERVAL_MS;
+    }
 }
 
 /* Its work counts as a call, so that the broker does not exit in the middle of it. */

@@ -9,10 +9,10 @@ import socket
 import struct
 import subprocess
 import time
-from pathlib import Path
 
 from broker_watch import IS_SANITIZED, holdings, status_of
 from campaign_caller import Caller, digests_in, expect
+from campaign_world import processes
 from harness import IMAGE
 
 # The standard three, the listener, the stop signal, the broker's lock, the engine's events, and
@@ -21,7 +21,10 @@ OWN_DESCRIPTORS = 7 + 24
 # The listener, upkeep, and up to four that fill the pool.
 OWN_THREADS = 2 + min((os.cpu_count() + 1) // 2, 4)
 MOST_GROWTH_KIB = 4 << 10
+# Its threads' stacks and its buffers. How many there are is up to the pool.
+SANDBOX_KIB = 100
 ENGINES = ("dockerd", "containerd")
+RUNTIMES = ("containerd-shim", "runc")
 
 
 def eventually(check, seconds):
@@ -30,14 +33,6 @@ def eventually(check, seconds):
     while (problems := check()) and time.monotonic() < deadline:
         time.sleep(0.2)
     return problems
-
-
-def processes():
-    found = {}
-    for folder in Path("/proc").glob("[0-9]*"):
-        with contextlib.suppress(OSError):
-            found[int(folder.name)] = (folder / "comm").read_text().strip()
-    return found
 
 
 @contextlib.contextmanager
@@ -59,10 +54,14 @@ class Inspection:
         self.pid, self.sizes = None, []
         self.figures = {"memory_kib": self.sizes}
 
+    def weight(self):
+        sandboxes = self.ctrun.json("status")["sandboxes"]
+        return status_of(self.pid, "RssAnon") - SANDBOX_KIB * sandboxes
+
     def weigh_broker(self):
         """From the first time on it must be the same broker."""
         self.pid = self.pid or self.world.broker()
-        self.sizes.append(status_of(self.pid, "RssAnon"))
+        self.sizes.append(self.weight())
 
     def noted(self, check):
         return [problem for caller in self.callers for problem in caller.problems[check]]
@@ -94,7 +93,7 @@ class Inspection:
         if self.ctrun.json("status").get("pid") != self.pid:
             return ["the broker has died"]
         # The allocator's reserves fill up first.
-        settled, size = max(self.sizes[: len(self.sizes) // 2]), status_of(self.pid, "RssAnon")
+        settled, size = max(self.sizes[: len(self.sizes) // 2]), self.weight()
         return [f"from {settled} to {size} KiB"] * (size - settled > MOST_GROWTH_KIB)
 
     @contextlib.contextmanager
@@ -163,10 +162,14 @@ class Inspection:
         return [f"{name} {pid}" for pid, name in processes().items() if name == "sleep"]
 
     def processes(self):
+        """An engine that crashes forgets the starts that it was in, which no client can end."""
+        found = processes()
+        debris = {pid for pid in self.world.before_crash if found.get(pid, "").startswith(RUNTIMES)}
+        self.figures["left_by_the_engine"] = len(debris)
         return [
             f"{name} {pid}"
-            for pid, name in processes().items()
-            if pid not in self.own_processes and name not in ENGINES
+            for pid, name in found.items()
+            if pid not in self.own_processes | debris and name not in ENGINES
         ]
 
     @contextlib.contextmanager
@@ -228,7 +231,8 @@ class Inspection:
 
     def run(self):
         found = self.inspect(["programs", "containers", "descriptors"], patience=90)
-        found |= self.inspect(["memory"] * (not IS_SANITIZED) + ["results", "hangs"])
+        found |= self.inspect(["memory"] * (not IS_SANITIZED), patience=20)
+        found |= self.inspect(["results", "hangs"])
         self.ctrun.close()
         found["containers"] += self.containers()
         found |= self.inspect(["processes"], patience=20)

@@ -74,6 +74,14 @@ class Episode:
     ended: float = float("inf")
 
 
+def processes():
+    found = {}
+    for folder in Path("/proc").glob("[0-9]*"):
+        with contextlib.suppress(OSError):
+            found[int(folder.name)] = (folder / "comm").read_text().strip()
+    return found
+
+
 def mount_tmpfs(path, size):
     subprocess.run(["mount", "-t", "tmpfs", "-o", f"size={size}", "tmpfs", path], check=True)
 
@@ -100,6 +108,7 @@ class World:
     def __init__(self, seed):
         self.random = random.Random(seed)
         self.episodes = []
+        self.before_crash = set()  # process ids
         # From here on the machine's engine is out of reach, and nothing is left on its disk.
         mount_tmpfs("/run", "4g")
         self.folder = Path("/run/campaign")
@@ -140,13 +149,17 @@ class World:
             command = ["docker", "--host", self.engine.url, "rm", "-f", *chosen]
             subprocess.run(command, capture_output=True, check=False)
 
-    def restart_engine(self, how=signal.SIGTERM, name="restart_engine"):
-        with self.episode(name, ENGINE_GONE, destroys=True):
-            self.engine.stop(how)
+    def restart_engine(self):
+        with self.episode("restart_engine", ENGINE_GONE, destroys=True):
+            self.engine.stop()
             self.engine.start()
 
     def crash_engine(self):
-        self.restart_engine(signal.SIGKILL, "crash_engine")
+        with self.episode("crash_engine", ENGINE_GONE, destroys=True):
+            self.engine.stop(signal.SIGKILL)
+            time.sleep(1)  # The starts under way go on without it.
+            self.before_crash |= set(processes())
+            self.engine.start()
 
     def hang_engine(self, seconds=1, name="hang_engine"):
         with self.episode(name, ENGINE_SILENT):

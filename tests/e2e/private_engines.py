@@ -17,6 +17,7 @@ import socketserver
 import ssl
 import subprocess
 import threading
+import uuid
 from pathlib import Path
 
 from harness import IMAGE, docker, wait_until
@@ -132,7 +133,7 @@ def dockerd(folder, settings):
         "data-root": f"{folder}/root",
         "exec-root": f"{folder}/run",
         "pidfile": f"{folder}/pid",
-        "containerd-namespace": folder.name,
+        "containerd-namespace": f"ctrun-{uuid.uuid4().hex}",
         "bridge": "none",
         "iptables": False,
     }

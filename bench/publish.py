@@ -15,6 +15,7 @@ CAPTION = "The median time of each feature through each interface, beside its ba
 HEADLINES = [
     ("run.warm", "Warm run"),
     ("run.sustained", "Four callers"),
+    ("engines.overlay2", "Cold run"),
     ("batch.humaneval", "HumanEval, `--reuse`"),
 ]
 

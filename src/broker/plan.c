@@ -271,7 +271,8 @@ static bool check_pin(const plan *p, const cJSON *pin, error *err)
         return fail(err, ERROR_SKILL,
                     "a cluster cannot pin the tag %s; give profile %s an image with a digest",
                     box->image, p->profile.name);
-    return !cJSON_IsString(pin) || text_equal(pin->valuestring, box->image_id) ||
+    const char *id = cJSON_GetStringValue(pin);
+    return !id || text_equal(id, box->image_id) ||
            fail(err, ERROR_SKILL, "its image is no longer the one that was pinned");
 }
 

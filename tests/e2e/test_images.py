@@ -150,7 +150,15 @@ def test_slow_pull_is_shared_and_not_part_of_the_timeout(new_proxy, new_ctrun, r
     all_joined = threading.Event()
     proxy = new_proxy(hook)
     ctrun = new_ctrun(DOCKER_HOST=proxy.url, **registry.signed_in)
-    words = ("run", "--timeout=4s", "--image", registry.publish()[0], "sh", "-c", "sleep .5; echo 1")
+    words = (
+        "run",
+        "--timeout=4s",
+        "--image",
+        registry.publish()[0],
+        "sh",
+        "-c",
+        "sleep .5; echo 1",
+    )
     callers = [ctrun.spawn(*words, bufsize=0) for _ in range(3)]
     assert all(caller.stderr.readline().startswith(b"ctrun: pulling") for caller in callers)
     all_joined.set()

@@ -66,10 +66,10 @@ def test_a_timeout_keeps_the_output_so_far(ctrun):
 def test_usage_figures(ctrun):
     code = """
 import threading, time
-block = b"x" * (100 << 20)
 done = threading.Event()
 threads = [threading.Thread(target=done.wait) for _ in range(9)]
 [thread.start() for thread in threads]
+block = b"x" * (100 << 20)
 end = time.process_time() + 0.3
 while time.process_time() < end: pass
 done.set()

@@ -64,7 +64,6 @@ def engine_steps(engine: Engine, request: object) -> list[float]:
 
 def steps(settings: Settings, _: Path) -> Iterator[Step]:
     flags = [*write_profile("no-pool", "pool: {size: 0}"), *CAPS]
-    nothing = command([CTRUN, "run", *flags, "true"])
     python = command([CTRUN, "exec", *flags, "-c", CODE], b"42\n")
     model = ctrun_json("run", "--json", "-s", "model", *flags, "true")["sandbox_id"]
     rounds = []
@@ -72,11 +71,9 @@ def steps(settings: Settings, _: Path) -> Iterator[Step]:
         described = engine.ask("GET", f"/containers/{model}/json")
         request = {**described["Config"], "HostConfig": described["HostConfig"]}
         for _turn in range(settings.share(12)):
-            rounds.append(engine_steps(engine, request))
-            for run in nothing, python:
-                rounds[-1].append(seconds(run))
-                time.sleep(0.15)
-    create, start, remove, true, whole = map(median, zip(*rounds, strict=True))
+            rounds.append([*engine_steps(engine, request), seconds(python)])
+            time.sleep(0.15)
+    create, start, remove, whole = map(median, zip(*rounds, strict=True))
     yield Step(
         "The engine creates the container: two mounts of its root, and records that it syncs",
         create,
@@ -85,10 +82,8 @@ def steps(settings: Settings, _: Path) -> Iterator[Step]:
         "The engine starts it: a third mount, the shim twice, `runc create`, `runc start`", start
     )
     yield Step(
-        "The rest of `ctrun run true`: attach, greeting, checks, the program", true - create - start
-    )
-    yield Step(
-        "Python's start from a cold page cache, its boot script and the program", whole - true
+        "The rest: attach, greeting, checks, and Python from a cold page cache",
+        whole - create - start,
     )
     yield Step("**A cold run**", whole)
     yield Step("Afterwards: the engine kills and removes the container", remove)

@@ -184,6 +184,8 @@ static bool unpack_entry(archive *tar, archive_entry *header, channel *ch, error
         strlen(path) >= PATH_MAX || bytes_of(entry.target).size >= PATH_MAX)
         return fail(err, ERROR_UNSAFE_FILE, "the archive's entry %.200s does not lie within it",
                     path);
+    if (entry.type == ENTRY_LINK && bytes_of(entry.target).size == 0)
+        return fail(err, ERROR_USAGE, "the archive's link %.200s has no target", path);
 
     if (ch) {
         scoped(buffer) fields = {0};

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import time
 from pathlib import Path
@@ -69,8 +70,11 @@ class Ctrun:
 
     def close(self):
         self.ok("stop")
-        reports = [path.read_text() for path in self.home.glob("sanitizer*")]
-        assert not reports, "\n".join(reports)
+        reports = "".join(path.read_text() for path in self.home.glob("sanitizer*"))
+        # The leak checker says this of a thread that ends while it looks, and then carries on.
+        assert not re.sub(r"==\d+==Unable to get registers from thread \d+\.\n", "", reports), (
+            reports
+        )
 
 
 def docker(*words, **options):

@@ -58,7 +58,8 @@ bool json_syntax_check(bytes text, size_t most_values, error *err)
 {
     if (text.size == 0)
         return true;
-    size_t nul = MIN(strnlen(text.data, text.size), find_unescaped(text, 0, "\\u0000"));
+    bytes before_raw_nul = {text.data, strnlen(text.data, text.size)};
+    size_t nul = find_unescaped(before_raw_nul, 0, "\\u0000");
     if (nul < text.size)
         return fail(err, ERROR_USAGE, "the JSON holds a NUL character at byte %zu", nul + 1);
 
